@@ -1,0 +1,1 @@
+"""What every backend shares: data types, protocols, formulas and stages. NumPy only."""

@@ -1,0 +1,98 @@
+"""What the grower asks of a backend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gputree.core.inputs import Array, Columns, Targets
+from gputree.core.splits import Splits
+from gputree.core.tree import Tree
+
+# Gains within this share of the best are tied, and a gain of at most this share of the node's
+# impurity is no split.
+TIE = 1e-10
+
+# With many targets, every grouping is tried for up to this many levels in a node.
+MAX_GROUPED_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class SplitRules:
+    """Which splits are allowed, and how they are scored."""
+
+    sdr: bool = False
+    min_leaf: int = 7
+    learn_missing: bool = True  # otherwise a feature is searched on the rows that have it
+    multiway: bool = False
+    exact: bool = True
+
+
+class NodeStats(NamedTuple):
+    """One entry per node, as in `Tree`. `varies` is False where all targets are constant."""
+
+    n_rows: np.ndarray
+    weight: np.ndarray
+    value: np.ndarray
+    sse: np.ndarray
+    varies: np.ndarray
+
+
+class Frontier(Protocol):
+    """A batch of nodes with their rows, numbered from 0. One thread uses it at a time."""
+
+    @property
+    def stats(self) -> NodeStats: ...
+
+    def search(self, nodes: np.ndarray, rules: SplitRules, n_best: int, last: bool) -> Splits:
+        """For these ascending nodes, the best split and those of the next best features.
+
+        A node gets at most `n_best` splits, and none if nothing gains. `last` says that no
+        child will be searched.
+        """
+
+    def surrogates(self, primaries: Splits, rules: SplitRules, n_best: int) -> Splits:
+        """The splits on other features that best mimic each two-way split."""
+
+    def split(self, splits: Splits) -> tuple["Frontier", np.ndarray]:
+        """Divide the nodes that have splits: their children in order, and rows placed by split."""
+
+
+class Backend(Protocol):
+    """A table and its targets, made ready for searching."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def columns(self) -> Columns: ...
+
+    @property
+    def targets(self) -> Targets: ...
+
+    @property
+    def max_batch_rows(self) -> int:
+        """How many rows the row sets of one batch may hold between them."""
+
+    def with_targets(self, targets: Targets) -> "Backend": ...
+
+    def roots(self, row_sets: Sequence[np.ndarray | None]) -> Frontier:
+        """A node for each non-empty set of usable rows; None stands for all usable rows."""
+
+    def held_out_errors(self, forest: Tree, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
+        """Send each row down from its root, and return (nodes, 2): the sums of w q and w q^2.
+
+        q is a row's squared distance from the value of a node that it passes, as a share of
+        the mean of that over the training rows of node 0.
+        """
+
+
+class Predictor(Protocol):
+    """A tree made ready to take rows."""
+
+    def apply(self, columns: Columns) -> Array:
+        """Each row's leaf as int64, on the GPU if the columns are."""
+
+    def predict(self, columns: Columns) -> Array:
+        """Each row's leaf's value, (rows, targets), on the GPU if the columns are."""

@@ -1,0 +1,32 @@
+"""Vectorised bookkeeping for many ranges of an array at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of these ranges starts when they are laid end to end."""
+    return lengths.cumsum() - lengths
+
+
+def expand(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The numbers in every range, one range after another."""
+    offsets = (starts - starts_of(lengths)).repeat(lengths)
+    return offsets + np.arange(len(offsets))
+
+
+def rank_in_run(sorted_keys: np.ndarray) -> np.ndarray:
+    """Each entry's position among the entries with the same key."""
+    return np.arange(len(sorted_keys)) - sorted_keys.searchsorted(sorted_keys)
+
+
+def batches(sizes: np.ndarray, budget: float) -> Iterator[slice]:
+    """Consecutive items whose sizes sum to at most `budget`; a larger item goes alone."""
+    ends = sizes.cumsum()
+    start = 0
+    while start < len(sizes):
+        limit = ends[start] - sizes[start] + budget
+        stop = max(int(ends.searchsorted(limit, side="right")), start + 1)
+        yield slice(start, stop)
+        start = stop

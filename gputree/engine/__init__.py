@@ -1,0 +1,1 @@
+"""The exact histogram search, for any device that can run the stages."""

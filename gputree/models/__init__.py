@@ -1,0 +1,1 @@
+"""Fitted models as plain data, usable without scikit-learn or a GPU."""

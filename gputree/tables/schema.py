@@ -1,0 +1,36 @@
+"""What a model remembers of the table it was fitted on."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["number", "category", "ordered", "date", "datetime", "time", "duration"]
+Label: TypeAlias = str | bool | int | float
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input column, and how its values become the numbers that a tree compares.
+
+    A number is itself. A category or ordered category is its label's position in `levels`.
+    The other kinds are whole counts of `unit`: a date or datetime since 1970-01-01 (in UTC if
+    there is a `time_zone`), a time since midnight.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[Label, ...] = ()
+    unit: Literal["us", "ns"] | None = None
+    time_zone: str | None = None
+    dtype: str = "float64"  # numbers: the NumPy name of the type at fit
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    named: bool  # whether the names are the user's; otherwise they are x0, x1, ...
+    targets: tuple[str, ...] = ("y",)
+    flat_target: bool = True  # whether y had one dimension, as predictions then have
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
