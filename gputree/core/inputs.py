@@ -91,3 +91,13 @@ class Targets:
         if self.usable is None:
             return rows
         return rows[np.isin(rows, self.usable, kind="table")]
+
+
+def present_in(values: np.ndarray) -> np.ndarray:
+    """Which values of a host column are not missing."""
+    return values == values
+
+
+def comparable(values: np.ndarray) -> np.ndarray:
+    """A host column as plain numbers; what stands in its missing places is arbitrary."""
+    return values.view(np.int64) if values.dtype == NULLABLE_INT64 else values

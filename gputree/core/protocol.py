@@ -17,6 +17,10 @@ TIE = 1e-10
 # With many targets, every grouping is tried for up to this many levels in a node.
 MAX_GROUPED_LEVELS = 12
 
+# As in rpart, a surrogate threshold needs this many rows on each side, and a surrogate on levels
+# this many that agree with the primary split and this many that do not.
+MIN_SURROGATE_ROWS = 2
+
 
 @dataclass(frozen=True)
 class SplitRules:
@@ -80,11 +84,12 @@ class Backend(Protocol):
     def roots(self, row_sets: Sequence[np.ndarray | None]) -> Frontier:
         """A node for each non-empty set of usable rows; None stands for all usable rows."""
 
-    def held_out_errors(self, forest: Tree, rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    def held_out_errors(
+        self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
+    ) -> np.ndarray:
         """Send each row down from its root, and return (nodes, 2): the sums of w q and w q^2.
 
-        q is a row's squared distance from the value of a node that it passes, as a share of
-        the mean of that over the training rows of node 0.
+        q is a row's squared distance from the value of a node that it passes, over `unit`.
         """
 
 

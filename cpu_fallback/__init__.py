@@ -1,0 +1,1 @@
+"""The threaded Numba backend, and the NumPy reference."""

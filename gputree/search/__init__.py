@@ -1,0 +1,1 @@
+"""Split searches on a table that stays binned."""
