@@ -33,11 +33,11 @@ class ReferenceBackend:
     def held_out_errors(
         self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
     ) -> np.ndarray:
-        sums = np.zeros((forest.n_nodes, 2))
+        sums = np.zeros((forest.n_nodes, 3))
         for root in np.unique(roots):
             for node, passing in visits(forest, self.columns, rows[roots == root], root):
                 q = ((self.y[passing] - forest.value[node]) ** 2).sum(axis=1) / unit
-                sums[node] = self.w[passing] @ q, self.w[passing] @ q**2
+                sums[node] = [self.w[passing] @ q**power for power in range(3)]
         return sums
 
 

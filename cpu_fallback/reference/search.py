@@ -76,7 +76,7 @@ def one_split(levels: np.ndarray | None = None, **fields: float) -> Splits:
 def between(low: float | int, high: float | int) -> dict[str, float]:
     """The fields of a threshold between two neighbouring values."""
     middle = (low + high) / 2
-    if isinstance(low, int) and not (low < middle <= high and max(-low, high) < 2**53):
+    if isinstance(low, int) and not (low < middle <= high and max(-low, high) < 2**52):
         middle = -((low + high) // -2)
     elif math.isinf(middle) and math.isfinite(low) and math.isfinite(high):
         middle = low / 2 + high / 2

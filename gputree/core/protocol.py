@@ -87,7 +87,7 @@ class Backend(Protocol):
     def held_out_errors(
         self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
     ) -> np.ndarray:
-        """Send each row down from its root, and return (nodes, 2): the sums of w q and w q^2.
+        """Send each row down from its root, and return (nodes, 3): sums of w, w q and w q^2.
 
         q is a row's squared distance from the value of a node that it passes, over `unit`.
         """

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from gputree.arguments import check_whole, checked_number
 from gputree.backends import Placement, Predictors
 from gputree.core.inputs import Array
 from gputree.core.tree import Tree
@@ -59,14 +59,12 @@ class Model:
             raise ValueError("Give prune either cp or n_leaves.")
         cps = self.cp_table["cp"]
         if n_leaves is not None:
-            if not isinstance(n_leaves, Integral) or n_leaves < 1:
-                raise ValueError(f"n_leaves must be a whole number from 1 up, not {n_leaves!r}.")
+            check_whole("n_leaves", n_leaves, 1)
             return replace(self, cp=float(cps[self.cp_table["n_leaves"] <= n_leaves][-1]))
-        if not isinstance(cp, Real) or not 0 <= cp < np.inf:
-            raise ValueError(f"cp must be a number from 0 up, not {cp!r}.")
+        cp = checked_number("cp", cp)
         if cp < cps[-1]:
             raise ValueError(
                 f"The tree was grown to cp={cps[-1]:g}, so it cannot be pruned to the smaller "
                 f"cp={cp:g}. Fit it again with that cp."
             )
-        return replace(self, cp=float(cp))
+        return replace(self, cp=cp)

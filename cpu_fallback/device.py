@@ -1,0 +1,84 @@
+"""The CPU as a device."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gputree.core.compiling import Stage
+from gputree.core.device import Sizes
+from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
+from gputree.cpu_fallback import threads
+
+# The row counts are where the times of `python -m bench.sizes` level out.
+SIZES = Sizes(
+    sorted_node_rows=128,
+    sorted_segment_rows=256,
+    kept_histogram_rows=512,
+    tile_rows=16_384,
+    team_rows=MAX_ROWS,
+    batch_bytes=16 << 20,
+    bin_alignment=1,
+)
+CACHE_LINE = 64
+
+
+class CpuDevice:
+    name = "cpu"
+
+    def __init__(self, n_jobs: int | None = None, sizes: Sizes | None = None) -> None:
+        self._n_jobs = n_jobs
+        self.sizes = sizes or SIZES
+
+    @property
+    def parallel_items(self) -> int:
+        return 2 * threads.thread_count(self._n_jobs)
+
+    def free_memory(self) -> int:
+        import psutil
+
+        return psutil.virtual_memory().available
+
+    def holds(self, array: Array) -> bool:
+        return not on_gpu(array)
+
+    def put(self, array: Array) -> np.ndarray:
+        return to_host(array)
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        array = np.empty(shape, dtype)
+        if array.nbytes < 1 << 16:
+            return array
+        # A vector that straddles two cache lines costs twice as much to update.
+        room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+        return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        return np.zeros(shape, dtype)
+
+    def address(self, array: np.ndarray) -> int:
+        return array.__array_interface__["data"][0]
+
+    def sort(self, array: np.ndarray) -> None:
+        array.sort()
+
+    def stable_order(self, keys: np.ndarray) -> np.ndarray:
+        # NumPy sorts 16-bit keys by radix, several times faster.
+        return (keys.astype(np.uint16) if keys.max() < 2**16 else keys).argsort(kind="stable")
+
+    def launch(
+        self,
+        stage: Stage,
+        n_items: int,
+        *arguments: Any,
+        work: float,
+        mode: int = 0,
+        scratch: int = 0,
+    ) -> None:
+        n_threads = min(n_items, int(work / threads.WORK_PER_THREAD))
+        n_threads = min(n_threads, threads.thread_count(self._n_jobs)) if n_threads > 1 else 1
+        if n_items:
+            threads.run(stage.function, mode, n_items, arguments, scratch, n_threads)

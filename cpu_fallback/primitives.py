@@ -1,0 +1,85 @@
+"""The primitives of `gputree.core.primitives` for a CPU, where a team is one thread."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from gputree.core.lowering import loader, register_sums
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
+
+load_float32 = intrinsic(loader(types, types.float32, types.float64))
+load_float64 = intrinsic(loader(types, types.float64, types.float64))
+load_int64 = intrinsic(loader(types, types.int64, types.int64))
+load_int32 = intrinsic(loader(types, types.int32, types.int64))
+load_uint8 = intrinsic(loader(types, types.uint8, types.int64))
+sums_in_registers = intrinsic(register_sums(types, cgutils))
+unsigned = np.uint64
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+
+    return types.void(types.int64), lower
+
+
+def prefetch_row(array: np.ndarray, index: int) -> None:
+    prefetch(np.int64(array.ctypes.data) + index * array.strides[0])
+
+
+@intrinsic
+def float_bits(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], I64)
+
+    return types.int64(types.float64), lower
+
+
+@intrinsic
+def nearest(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rint = builder.module.declare_intrinsic("llvm.rint", [ir.DoubleType()])
+        return builder.fptosi(builder.call(rint, arguments), I64)
+
+    return types.int64(types.float64), lower
+
+
+@intrinsic
+def fetch_add(_: Any, counter: Any, value: Any) -> Any:
+    """Atomically add to `counter[0]`, and return what it held."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
+
+    return types.int64(counter, types.int64), lower
+
+
+def team_add(array: np.ndarray, index: int, value: int) -> int:
+    old = array[unsigned(index)]
+    array[unsigned(index)] = old + value
+    return old
+
+
+def team_min(array: np.ndarray, index: int, value: int) -> None:
+    array[index] = min(array[index], value)
+
+
+def team_max(array: np.ndarray, index: int, value: int) -> None:
+    array[index] = max(array[index], value)
+
+
+def team_claim(array: np.ndarray, index: int, value: int) -> int:
+    old = array[index]
+    if old == 0:
+        array[index] = value
+    return old

@@ -1,0 +1,57 @@
+"""Running a stage on several threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gputree.cpu_fallback.compiler import compiled
+
+# Waking a thread costs about this many nanoseconds of work.
+WORK_PER_THREAD = 100_000
+
+
+@cache
+def n_cores() -> int:
+    """The cores that this process may use, under affinity masks and container quotas."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(64, n_cores()), "gputree")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`n_jobs` as joblib reads it, except that None is every core."""
+    if n_jobs is None:
+        return n_cores()
+    return n_jobs if n_jobs > 0 else max(1, n_cores() + 1 + n_jobs)
+
+
+def run(
+    function: Any, mode: int, n_items: int, arguments: tuple, scratch: int, n_threads: int
+) -> None:
+    drive = compiled(function, mode)
+    counter = np.zeros(1, np.int64)
+    step = max(1, n_items // (32 * n_threads))
+
+    def work() -> None:
+        drive(counter, n_items, step, np.empty(scratch, np.int64), arguments)
+
+    helpers = [_pool().submit(work) for _ in range(n_threads - 1)]
+    try:
+        work()
+    finally:
+        # Stages read raw addresses, so none may outlive its caller.
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,0 +1,84 @@
+"""What the histogram search asks of the hardware."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gputree.core.compiling import Stage
+from gputree.core.inputs import Array
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How a device likes its work cut. None of these changes an exact tree."""
+
+    sorted_node_rows: int  # a node up to this size is sorted without a histogram
+    sorted_segment_rows: int  # a surviving bin up to this size is sorted, a larger one zoomed
+    kept_histogram_rows: int  # a node from this size up keeps its histogram for its children
+    tile_rows: int  # the rows of one item, where a node can be shared out
+    team_rows: int  # the same where all of a node's items write to one place
+    batch_bytes: int  # the memory that one batch of work should aim at
+    bin_alignment: int  # a row of bins is padded to a multiple of this
+
+
+class Device(Protocol):
+    """Memory and threads. Its own arrays are opaque, but for `shape` and slices of rows.
+
+    Stages take the device's arrays, host arrays, numbers, and named tuples of those.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def sizes(self) -> Sizes: ...
+
+    @property
+    def parallel_items(self) -> int:
+        """How many items keep the device busy."""
+
+    def free_memory(self) -> int: ...
+
+    def holds(self, array: Array) -> bool:
+        """Whether `put` needs no copy."""
+
+    def put(self, array: Array) -> Array: ...
+
+    def get(self, array: Array) -> np.ndarray: ...
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array: ...
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array: ...
+
+    def address(self, array: Array) -> int: ...
+
+    def sort(self, array: Array) -> None:
+        """Sort each row in place."""
+
+    def stable_order(self, keys: Array) -> Array:
+        """A stable argsort."""
+
+    def launch(
+        self,
+        stage: Stage,
+        n_items: int,
+        *arguments: Any,
+        work: float,
+        mode: int = 0,
+        scratch: int = 0,
+    ) -> None:
+        """Run a stage. `work` is roughly its nanoseconds on one core, `scratch` words a thread."""
+
+    def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
+        """Fill `bins` and the zeroed `mixed`, as `stages.batch.Binned` describes them."""
+
+    def build_histograms(
+        self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
+    ) -> None:
+        """For each task (frame, begin, end, place), overwrite `pool[place]` with a histogram.
+
+        It holds the sums of the rows in slots begin to end, taken in that node's frame.
+        pool: int64 (places, features from `first_feature`, bins, words).
+        """

@@ -1,0 +1,105 @@
+"""The few operations that each device implements in its own way.
+
+Stages and formulas call these by name, and `compiling.specialise` puts the device's versions in
+their place. The bodies here say what each one means, and are what the CUDA simulator runs.
+"""
+
+import ctypes
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+# What a stage is compiled to score: squared error of one target or of many, standard deviation
+# reduction, or agreement with a primary split. `MODE` is a constant in compiled code.
+ONE_TARGET, MANY_TARGETS, SDR, AGREEMENT = range(4)
+MODE = ONE_TARGET
+
+_atomic = threading.Lock()
+
+
+class Worker(NamedTuple):
+    """One thread's place in the team that runs an item, and int64 memory of its own."""
+
+    lane: int
+    lanes: int
+    scratch: np.ndarray
+
+
+def load_float32(address: int) -> float:
+    return np.float64(ctypes.c_float.from_address(int(address)).value)
+
+
+def load_float64(address: int) -> float:
+    return np.float64(ctypes.c_double.from_address(int(address)).value)
+
+
+def load_int64(address: int) -> int:
+    return ctypes.c_int64.from_address(int(address)).value
+
+
+def load_int32(address: int) -> int:
+    return ctypes.c_int32.from_address(int(address)).value
+
+
+def load_uint8(address: int) -> int:
+    return ctypes.c_uint8.from_address(int(address)).value
+
+
+def prefetch(address: int) -> None:
+    """A hint that the address will be read soon."""
+
+
+def prefetch_row(array: np.ndarray, index: int) -> None:
+    """A hint that `array[index]` will be read soon."""
+
+
+def float_bits(x: float) -> int:
+    return int(np.float64(x).view(np.int64))
+
+
+def multiply(a: float, b: float) -> float:
+    """a * b, rounded. CUDA would otherwise fuse it with an addition, and the CPU would not."""
+    return a * b
+
+
+def nearest(x: float) -> int:
+    """The nearest int64, ties to even."""
+    return round(x)
+
+
+def unsigned(index: int) -> int:
+    """An index that is not negative, so that compiled code need not check for that."""
+    return index
+
+
+def own_sums(scratch: np.ndarray, words: int) -> np.ndarray:
+    """Room for one set of sums: registers with one target, else the end of the scratch."""
+    return scratch[len(scratch) - words :]
+
+
+def team_add(array: np.ndarray, index: int, value: int) -> int:
+    """Add to an int64 that other lanes may share, and return what it held."""
+    with _atomic:
+        old = array[index]
+        array[index] = old + value
+    return old
+
+
+def team_min(array: np.ndarray, index: int, value: int) -> None:
+    with _atomic:
+        array[index] = min(array[index], value)
+
+
+def team_max(array: np.ndarray, index: int, value: int) -> None:
+    with _atomic:
+        array[index] = max(array[index], value)
+
+
+def team_claim(array: np.ndarray, index: int, value: int) -> int:
+    """Store the value if the place holds 0, and return what it held."""
+    with _atomic:
+        old = array[index]
+        if old == 0:
+            array[index] = value
+    return old

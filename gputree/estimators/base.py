@@ -1,0 +1,194 @@
+"""What every estimator shares: fitting, predicting, and the ways to read and ship `model_`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gputree.arguments import json_ready
+from gputree.backends import Placement
+from gputree.core.inputs import Array, to_host
+from gputree.core.tree import Tree
+from gputree.growing.grower import Progress
+from gputree.search.prepared import Prepared, prepare
+from gputree.search.split_search import SplitSearch
+from gputree.tables.results import Table
+
+
+class TreeEstimator(RegressorMixin, BaseEstimator):
+    """A subclass checks its options in `_check`, and makes its model in `fit_prepared`."""
+
+    backend: str
+    n_jobs: int | None
+    memory_limit: int | None
+    verbose: bool
+    categorical_features: Any
+    model_: Any
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, progress: Progress | None = None
+    ) -> Self:
+        """Fit to a table and its targets, or to a `SplitSearch`, which holds both.
+
+        `progress` is told the share of the work that is done. Raising from it stops the fit.
+        """
+        return self._fit(X, y, sample_weight, progress)
+
+    def fit_prepared(self, table: Prepared, progress: Progress | None) -> Any:
+        """The model that `fit` would store in `model_`."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted.predict(X, self._placement())
+
+    def apply(self, X: Any) -> Array:
+        """The node number of each row's leaf."""
+        return self._fitted.apply(X, self._placement())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as scikit-learn computes it."""
+        from sklearn.metrics import r2_score
+
+        predicted = to_host(self.predict(X))
+        return float(r2_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    def get_depth(self) -> int:
+        return int(self.tree_.depth[-1])
+
+    @property
+    def tree_(self) -> Tree:
+        return self._fitted.tree
+
+    @property
+    def backend_(self) -> str:
+        return self._fitted.backend
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted.schema.features)
+
+    @property
+    def n_outputs_(self) -> int:
+        return len(self._fitted.schema.targets)
+
+    @property
+    def n_missing_targets_(self) -> int:
+        """How many training rows were dropped for lack of a target."""
+        return self._fitted.n_missing_targets
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self._fitted.schema.named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self._fitted.schema.names, object)
+
+    @property
+    def target_names_(self) -> np.ndarray:
+        """The names of the columns of `predict`."""
+        return np.array(self._fitted.schema.targets, object)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        importances = self._fitted.importances()
+        return importances / (importances.sum() or 1.0)
+
+    def nodes(self) -> Table:
+        from gputree.text.nodes import nodes
+
+        return nodes(self._fitted)
+
+    def splits(self, node: int = 0) -> Table:
+        from gputree.text.nodes import splits
+
+        return splits(self._fitted, node)
+
+    def summary(self, **options: Any) -> str:
+        from gputree.text.summary import summary
+
+        return summary(self._fitted, **options)
+
+    def rules(self) -> Any:
+        from gputree.text.rules import rules
+
+        return rules(self._fitted)
+
+    def explain(self, row: Any) -> Any:
+        from gputree.text.explain import explain
+
+        return explain(self._fitted, row)
+
+    def save(self, path: str | PathLike) -> None:
+        from gputree.models.storage import save_model
+
+        save_model(self._fitted, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = False
+        tags.input_tags.string = True
+        return tags
+
+    @property
+    def _fitted(self) -> Any:
+        if "model_" not in self.__dict__:
+            check_is_fitted(self)
+        return self.model_
+
+    def _check(self) -> None:
+        """Refuse bad options before any work is done."""
+        raise NotImplementedError
+
+    def _placement(self) -> Placement:
+        return Placement(self.backend, self.n_jobs, self.memory_limit)
+
+    def _origin(self, table: Prepared) -> dict[str, Any]:
+        """The fields of a model that say what made it."""
+        return {
+            "schema": table.schema,
+            "estimator": type(self).__name__,
+            "parameters": {name: json_ready(value) for name, value in self.get_params().items()},
+            "backend": table.backend.name,
+            "n_missing_targets": table.backend.targets.n_missing,
+        }
+
+    def _fit(self, X: Any, y: Any, weights: Any, progress: Progress | None, **extra: Any) -> Self:
+        self._check()
+        placement = self._placement()
+        with _reporting(progress, self.verbose) as report:
+            if isinstance(X, SplitSearch):
+                if y is not None or weights is not None:
+                    raise ValueError(
+                        "A SplitSearch holds its own y and sample_weight. "
+                        "To change them, fit search.with_target(y, sample_weight)."
+                    )
+                self.model_ = X.fit_model(self, report, **extra)
+            else:
+                table = prepare(X, y, weights, self.categorical_features, placement)
+                self.model_ = self.fit_prepared(table, report, **extra)
+            if report:
+                report(1.0)
+        return self
+
+
+@contextmanager
+def _reporting(progress: Progress | None, verbose: bool) -> Iterator[Progress | None]:
+    if progress or not verbose:
+        yield progress
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Fitting", total=1.0)
+        yield lambda share: bar.update(task, completed=share)

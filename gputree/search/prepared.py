@@ -1,0 +1,31 @@
+"""A user's table, encoded and handed to a backend."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gputree.backends import Placement, open_backend
+from gputree.core.protocol import Backend
+from gputree.tables.encoding import learn_features
+from gputree.tables.schema import Schema
+from gputree.tables.targets import encode_targets
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Never changes, so any number of threads may search it and fit from it."""
+
+    schema: Schema
+    backend: Backend
+
+    def with_target(self, y: Any, sample_weight: Any) -> "Prepared":
+        targets, names, flat = encode_targets(y, sample_weight, self.backend.columns.n_rows)
+        schema = replace(self.schema, targets=names, flat_target=flat)
+        return Prepared(schema, self.backend.with_targets(targets))
+
+
+def prepare(
+    X: Any, y: Any, sample_weight: Any, categorical_features: Any, placement: Placement
+) -> Prepared:
+    columns, features, named = learn_features(X, categorical_features)
+    targets, names, flat = encode_targets(y, sample_weight, columns.n_rows)
+    return Prepared(Schema(features, named, names, flat), open_backend(columns, targets, placement))
