@@ -1,7 +1,10 @@
 """What a model remembers of the table it was fitted on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 Kind: TypeAlias = Literal["number", "category", "ordered", "date", "datetime", "time", "duration"]
 Label: TypeAlias = str | bool | int | float
@@ -34,3 +37,16 @@ class Schema:
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        return all(feature.kind == "number" for feature in self.features)
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """Per feature, the levels of an unordered category, else 0."""
+        return np.array([len(f.levels) * (f.kind == "category") for f in self.features], np.int32)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        return np.array([feature.kind == "ordered" for feature in self.features])

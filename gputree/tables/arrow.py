@@ -1,0 +1,103 @@
+"""Arrow columns. Polars tables and pandas' own types also arrive this way."""
+
+import numpy as np
+import pyarrow as pa
+
+from gputree.tables.column import NO_CODE, Column
+from gputree.tables.numbers import number_column
+from gputree.tables.objects import label_of, object_column
+from gputree.tables.schema import Kind
+from gputree.tables.temporal import temporal_column
+
+_TEXT_TYPES = (
+    *(pa.string(), pa.large_string(), pa.string_view()),
+    *(pa.binary(), pa.large_binary(), pa.binary_view()),
+)
+
+
+class ArrowSource:
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+        self.names: list[str] | None = table.column_names
+        self.shape: tuple[int, int] = table.shape
+
+    def column(self, position: int, place: str) -> Column:
+        return arrow_column(self._table.column(position), place)
+
+
+def arrow_column(array: pa.Array | pa.ChunkedArray, place: str) -> Column:
+    kind = array.type
+    if kind in _TEXT_TYPES:
+        return _dictionary_column(array.dictionary_encode())
+    if pa.types.is_dictionary(kind):
+        return _dictionary_column(array)
+    array = _in_one_piece(array)
+    if pa.types.is_boolean(kind):
+        return Column("category", _filled(array.cast(pa.int8()), "i1", NO_CODE), (False, True))
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        letter = "f" if pa.types.is_floating(kind) else str(kind)[0]  # int8, uint8, ...
+        return number_column(_raw(array, f"{letter}{kind.bit_width // 8}"), place, _nulls(array))
+    if pa.types.is_decimal(kind):
+        return _decimal_column(array, place)
+    if pa.types.is_date(kind):
+        return _temporal(array, "M8[D]" if kind == pa.date32() else "M8[ms]", place, kind="date")
+    if pa.types.is_timestamp(kind):
+        return _temporal(array, f"M8[{kind.unit}]", place, time_zone=kind.tz)
+    if pa.types.is_time(kind):
+        return _temporal(array, f"m8[{kind.unit}]", place, kind="time")
+    if pa.types.is_duration(kind):
+        return _temporal(array, f"m8[{kind.unit}]", place)
+    if array.null_count == len(array):
+        return Column.blank(len(array))
+    raise TypeError(
+        f"{place} has the type {kind}, which a tree cannot use. Convert it to numbers, text, "
+        "dates or times, or leave it out."
+    )
+
+
+def _in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _raw(array: pa.Array, dtype: str) -> np.ndarray:
+    """The data buffer, arbitrary at the nulls. Arrow's own `to_numpy` would import pandas."""
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+
+
+def _nulls(array: pa.Array) -> np.ndarray | None:
+    if not array.null_count:
+        return None
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)] == 0
+
+
+def _filled(array: pa.Array, dtype: str, filler: object) -> np.ndarray:
+    values, nulls = _raw(array, dtype), _nulls(array)
+    return values if nulls is None else np.where(nulls, np.array(filler, dtype), values)
+
+
+def _dictionary_column(array: pa.Array | pa.ChunkedArray) -> Column:
+    kind = array.type
+    if kind.index_type != pa.int32():  # chunks may have more labels together than their type holds
+        array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    array = _in_one_piece(array)
+    labels = [label_of(item) for item in array.dictionary.to_pylist()]
+    codes = _filled(array.indices, "i4", NO_CODE)
+    return Column("ordered" if kind.ordered else "category", codes, labels)
+
+
+def _decimal_column(array: pa.Array, place: str) -> Column:
+    if array.type.scale <= 0:
+        return object_column(np.array(array.to_pylist(), object), place)
+    # Arrow's direct cast can miss the nearest float; its parser does not.
+    return arrow_column(array.cast(pa.large_string()).cast(pa.float64()), place)
+
+
+def _temporal(
+    array: pa.Array, dtype: str, place: str, kind: Kind | None = None, time_zone: str | None = None
+) -> Column:
+    if array.type.bit_width == 32:
+        array = array.view(pa.int32()).cast(pa.int64())
+    return temporal_column(_filled(array, dtype, "NaT"), place, kind, time_zone)

@@ -1,0 +1,98 @@
+"""From the user's y and sample_weight to the targets that backends read."""
+
+from typing import Any
+
+import numpy as np
+
+from gputree.core.inputs import Array, Targets, to_host
+from gputree.tables.arrays import ArraySource
+from gputree.tables.column import Source, first_row, namespace_of
+from gputree.tables.conversion import contents, numbers_in
+from gputree.tables.numbers import as_floats, storable
+from gputree.tables.sources import open_source, refuse_repeats
+
+
+def encode_targets(
+    y: Any, sample_weight: Any, n_rows: int
+) -> tuple[Targets, tuple[str, ...], bool]:
+    """The targets, their names, and whether y had one dimension."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    source, flat = open_source(y, "y")
+    _check_length(source, "y", n_rows)
+    n_targets = source.shape[1]
+    if not n_targets:
+        raise ValueError("y has no columns.")
+    names = source.names or (["y"] if n_targets == 1 else [f"y{k}" for k in range(n_targets)])
+    refuse_repeats(names, "y")
+    values = _floats(source, [f"The target {name!r}" for name in names])
+    complete = _complete_rows(values, names)
+    weights = None if sample_weight is None else _weights(sample_weight, n_rows)
+
+    n_missing = 0 if complete is None else n_rows - int(complete.sum())
+    usable = complete
+    if weights is not None and not weights.all():
+        usable = to_host(weights > 0) if complete is None else to_host(weights > 0) & complete
+    if usable is None:
+        return Targets(values, weights), tuple(names), flat
+    if not usable.any():
+        raise ValueError(
+            "No row is left to fit: every row lacks a target (y is NaN or missing)"
+            + ("." if n_missing == n_rows else " or has a sample_weight of zero.")
+        )
+    rows = np.flatnonzero(usable).astype(np.int32)
+    return Targets(values, weights, rows, n_missing), tuple(names), flat
+
+
+def _check_length(source: Source, argument: str, n_rows: int) -> None:
+    if source.shape[0] != n_rows:
+        raise ValueError(f"{argument} has {source.shape[0]:,} rows, but X has {n_rows:,}.")
+
+
+def _floats(source: Source, places: list[str]) -> Array:
+    """The source as an aligned C-contiguous float64 matrix, NaN where a value is missing."""
+    if isinstance(source, ArraySource) and source.all_numbers:
+        values = namespace_of(source.array).ascontiguousarray(source.array, np.float64)
+        return storable(values, places[0])
+    values = np.empty(source.shape)
+    for position, place in enumerate(places):
+        column = source.column(position, place)
+        numbers = numbers_in(column, place)
+        if numbers is None:
+            raise ValueError(f"{place} must be numeric, but holds {contents(column)}.")
+        values[:, position] = as_floats(numbers)
+    return values
+
+
+def _complete_rows(values: Array, names: list[str]) -> np.ndarray | None:
+    """Which rows have every target; None if all do."""
+    xp = namespace_of(values)
+    finite = xp.isfinite(values)
+    if finite.all():
+        return None
+    infinite = xp.isinf(values)
+    if infinite.any():
+        row, target = divmod(first_row(infinite.ravel()), len(names))
+        raise ValueError(
+            f"The target {names[target]!r} is infinite at row index {row}. Correct the value, or "
+            "mark it as missing to drop the row."
+        )
+    return to_host(finite.all(axis=1))
+
+
+def _weights(sample_weight: Any, n_rows: int) -> Array:
+    source, _ = open_source(sample_weight, "sample_weight")
+    if source.shape[1] != 1:
+        raise ValueError(f"sample_weight has {source.shape[1]} columns, but must have one.")
+    _check_length(source, "sample_weight", n_rows)
+    weights = _floats(source, ["sample_weight"]).reshape(n_rows)
+    unfit = ~((weights >= 0) & (weights < np.inf))
+    if unfit.any():
+        row = first_row(unfit)
+        raise ValueError(
+            f"sample_weight is {float(weights[row]):g} at row index {row}, but weights must be "
+            "finite and not negative."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, so no row is left to fit.")
+    return weights
