@@ -1,0 +1,28 @@
+"""A node's prediction in words."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gputree.core.tree import Tree
+from gputree.tables.schema import Schema
+from gputree.text.values import listed, mean_formatter, name_text
+
+# With more targets than this, only those with the largest means are named.
+NAMED_TARGETS = 4
+
+
+def means_formatter(
+    schema: Schema, tree: Tree, digits: int = 4, max_targets: int | None = NAMED_TARGETS
+) -> Callable[[np.ndarray], str]:
+    """Turns a row of `tree.value` into "price = 3.5", or "a = 1, b = 2" for many targets."""
+    as_text = mean_formatter(tree, digits)
+    names = [name_text(name) for name in schema.targets]
+
+    def text(means: np.ndarray) -> str:
+        shown = np.arange(len(names))
+        if max_targets is not None and len(names) > max_targets:
+            shown = np.argsort(-np.abs(means), kind="stable")[: max_targets - 1]
+        return listed([f"{names[k]} = {as_text(means[k])}" for k in shown], len(names))
+
+    return text

@@ -1,0 +1,58 @@
+"""The headline facts about a model, which the summary, the pictures and the report share."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gputree.models.model import Model
+from gputree.text.means import NAMED_TARGETS
+from gputree.text.values import counted, listed, name_text, number_text
+
+
+def title(model: Any) -> str:
+    targets = model.schema.targets
+    names = listed([name_text(name) for name in targets[:NAMED_TARGETS]], len(targets))
+    return f"{model.estimator} for {names}"
+
+
+def size_text(model: Any) -> str:
+    return f"{counted(model.tree.n_leaves, 'leaf', 'leaves')}, depth {model.tree.depth[-1]}"
+
+
+def data_text(model: Any) -> str:
+    rows = counted(int(model.tree.n_rows[0]), "row")
+    text = f"Fitted on {rows} and {counted(len(model.schema.features), 'feature')}"
+    if model.n_missing_targets:
+        text += f"; {counted(model.n_missing_targets, 'row')} dropped for a missing target"
+    return text
+
+
+def heading(model: Model, digits: int = 4) -> list[str]:
+    table, row = model.cp_table, current_row(model)
+    lines = [f"{title(model)}: {size_text(model)}, cp {number_text(model.cp, digits)}"]
+    lines.append(data_text(model))
+    for name, column in (("Training", "rel_error"), ("Cross-validated", "cv_error")):
+        if column in table:
+            error = table[column][row]
+            rmse = number_text(math.sqrt(error * root_mse(model)), digits)
+            lines.append(f"{name} RMSE {rmse}, R2 {1 - error:.{min(digits, 15)}f}")
+    return lines
+
+
+def root_mse(model: Any) -> float:
+    """The mean squared error, per row and target, for which a relative error is 1."""
+    return float(model.tree.sse[0] / model.tree.weight[0] / len(model.schema.targets))
+
+
+def current_row(model: Model) -> int:
+    """The row of the cp table that describes `model.tree`."""
+    return int((model.cp_table["cp"] <= model.cp).argmax())
+
+
+def ranked_importances(model: Any) -> tuple[list[str], np.ndarray]:
+    """The features that count, most important first, and their shares of the whole."""
+    importances = model.importances()
+    order = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+    names = model.schema.names
+    return [names[feature] for feature in order], importances[order] / (importances.sum() or 1.0)

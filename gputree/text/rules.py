@@ -1,0 +1,61 @@
+"""One rule per leaf."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gputree.models.model import Model
+from gputree.text.conditions import Condition
+from gputree.text.means import means_formatter
+from gputree.text.paths import leaf_conditions
+from gputree.text.printed import Printed
+from gputree.text.values import counted
+
+_SHOWN_RULES = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Rule(Printed):
+    """The training rows of leaf `node` meet all of `conditions`, and no other training row does.
+
+    value: the prediction, a tuple for many targets. `outcome` is the same in words.
+    """
+
+    node: int
+    conditions: tuple[Condition, ...]
+    n: int
+    value: float | tuple[float, ...]
+    outcome: str
+
+    def __str__(self) -> str:
+        lines = [f"Leaf {self.node}, {counted(self.n, 'row')}: {self.outcome}"]
+        lines += [f"  {'and' if i else ' if'} {each}" for i, each in enumerate(self.conditions)]
+        return "\n".join(lines)
+
+
+class Rules(Printed, list[Rule]):
+    """A list of rules. `print` shows them all, and a prompt only the first few of a long list."""
+
+    def __str__(self) -> str:
+        return _joined(self)
+
+    def __repr__(self) -> str:
+        if len(self) <= _SHOWN_RULES:
+            return str(self)
+        rest = counted(len(self) - _SHOWN_RULES, "more rule")
+        return _joined([*self[:_SHOWN_RULES], f"... {rest}: print() shows them all"])
+
+
+def rules(model: Model) -> Rules:
+    """From the leftmost leaf to the rightmost."""
+    schema, tree = model.schema, model.tree
+    outcome = means_formatter(schema, tree, max_targets=None)
+    found = Rules()
+    for leaf, conditions in leaf_conditions(schema, tree):
+        means = tree.value[leaf]
+        value = float(means[0]) if schema.flat_target else tuple(means.tolist())
+        found.append(Rule(leaf, conditions, int(tree.n_rows[leaf]), value, outcome(means)))
+    return found
+
+
+def _joined(paragraphs: Iterable[object]) -> str:
+    return "\n\n".join(map(str, paragraphs))
