@@ -1,0 +1,35 @@
+"""Writing CSV that a spreadsheet opens without running any of it."""
+
+import csv
+import io
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gputree.files.number_text import PLAIN_NUMBER
+
+_FORMULA = r"^(\s*[-=+@]|[\t\r])"
+
+
+def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
+    """UTF-8, with floats in the fewest digits that read back exactly."""
+    header = io.StringIO()
+    names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
+    csv.writer(header).writerow(names)
+    stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+    safe = pa.Table.from_arrays([_defused(column) for column in table.columns], names)
+    pyarrow.csv.write_csv(safe, stream, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _defused(column: pa.Array) -> pa.Array:
+    """An apostrophe before text that a spreadsheet would take for a formula."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _defused(column.cast(kind.value_type))
+    if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return column
+    text = column.cast(pa.large_string())
+    is_number = pc.match_substring_regex(pc.utf8_trim(text, " "), "|".join(PLAIN_NUMBER.values()))
+    return pc.if_else(is_number, text, pc.replace_substring_regex(text, _FORMULA, r"'\1"))
