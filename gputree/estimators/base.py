@@ -129,6 +129,28 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
 
         save_model(self._fitted, path)
 
+    def to_sql(self, dialect: str, target: str | None = None) -> str:
+        """One expression that equals `predict`, for "sqlite", "duckdb", "postgres" or others."""
+        from gputree.export import to_sql
+
+        return to_sql(self._fitted, dialect, target)
+
+    def to_onnx(self, missing_text: str = "") -> Any:
+        """An `onnx.ModelProto` whose output equals `predict`."""
+        from gputree.export import to_onnx
+
+        return to_onnx(self._fitted, missing_text)
+
+    def to_json(self) -> str:
+        from gputree.export import to_json
+
+        return to_json(self._fitted)
+
+    def to_dot(self) -> str:
+        from gputree.export import to_dot
+
+        return to_dot(self._fitted)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
