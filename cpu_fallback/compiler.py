@@ -8,9 +8,8 @@ import numba
 import numpy as np
 
 from gputree.core import lowering
-from gputree.core import primitives as plain
-from gputree.core.compiling import fingerprint, rebound
-from gputree.core.primitives import MANY_TARGETS, Worker
+from gputree.core.compiling import fingerprint, names_for, rebound
+from gputree.core.primitives import Worker
 from gputree.cpu_fallback import primitives, vectors
 from gputree.cpu_fallback.primitives import fetch_add
 
@@ -45,11 +44,7 @@ def _intrinsic_sources() -> bytes:
 @cache
 def compiled(function: Any, mode: int) -> Any:
     """`_drive` for one stage. Numba compiles it, or loads it, on the first call."""
-    names = {name: value for name, value in vars(primitives).items() if hasattr(plain, name)}
-    names = {name: value for name, value in names.items() if not name.startswith("__")}
-    names |= {"MODE": mode, "STAGE": function}
-    if mode != MANY_TARGETS:
-        names["own_sums"] = primitives.sums_in_registers
+    names = names_for(primitives, mode) | {"STAGE": function}
     driver = rebound(_drive, _inline, names, _copies(mode), f"mode{mode}")
     # Numba's cache watches only this file, so the name carries the rest of the sources.
     digest = fingerprint(_drive, names, _intrinsic_sources())

@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike
 from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
-from gputree.cpu_fallback import threads
+from gputree.core.stages.predict import find_leaves
+from gputree.cpu_fallback import binning, histogram, predict, threads
 
 # The row counts are where the times of `python -m bench.sizes` level out.
 SIZES = Sizes(
@@ -21,6 +22,9 @@ SIZES = Sizes(
     bin_alignment=1,
 )
 CACHE_LINE = 64
+
+# Stages that have a version tuned for a CPU.
+FASTER = {find_leaves: predict.find_leaves}
 
 
 class CpuDevice:
@@ -48,6 +52,9 @@ class CpuDevice:
     def get(self, array: np.ndarray) -> np.ndarray:
         return array
 
+    def hand_over(self, array: np.ndarray, to_gpu: bool) -> np.ndarray:
+        return array
+
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         array = np.empty(shape, dtype)
         if array.nbytes < 1 << 16:
@@ -65,10 +72,6 @@ class CpuDevice:
     def sort(self, array: np.ndarray) -> None:
         array.sort()
 
-    def stable_order(self, keys: np.ndarray) -> np.ndarray:
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        return (keys.astype(np.uint16) if keys.max() < 2**16 else keys).argsort(kind="stable")
-
     def launch(
         self,
         stage: Stage,
@@ -78,7 +81,16 @@ class CpuDevice:
         mode: int = 0,
         scratch: int = 0,
     ) -> None:
+        stage = FASTER.get(stage, stage)
         n_threads = min(n_items, int(work / threads.WORK_PER_THREAD))
         n_threads = min(n_threads, threads.thread_count(self._n_jobs)) if n_threads > 1 else 1
         if n_items:
             threads.run(stage.function, mode, n_items, arguments, scratch, n_threads)
+
+    def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
+        binning.bin_rows(self, columns, cuts, bins, mixed)
+
+    def build_histograms(
+        self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
+    ) -> None:
+        histogram.build_histograms(self, batch, tasks, first_feature, pool, mode)

@@ -8,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gputree.core.lowering import loader, register_sums
+from gputree.core.lowering import loader, sums_room
+from gputree.cpu_fallback import vectors
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -17,7 +18,9 @@ load_float64 = intrinsic(loader(types, types.float64, types.float64))
 load_int64 = intrinsic(loader(types, types.int64, types.int64))
 load_int32 = intrinsic(loader(types, types.int32, types.int64))
 load_uint8 = intrinsic(loader(types, types.uint8, types.int64))
-sums_in_registers = intrinsic(register_sums(types, cgutils))
+own_sums = intrinsic(sums_room(types, cgutils, in_registers=False))
+sums_in_registers = intrinsic(sums_room(types, cgutils, in_registers=True))
+count_below = vectors.count_below
 unsigned = np.uint64
 
 

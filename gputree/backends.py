@@ -1,13 +1,19 @@
 """Choosing where the work runs. The only module that names the backends."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 from gputree.arguments import check_choice, check_whole
 from gputree.core.device import Device
 from gputree.core.inputs import Columns, Targets
 from gputree.core.protocol import Backend, Predictor
 from gputree.core.tree import Tree
+
+# A smaller table on the host is fitted there: each depth costs a GPU some tens of launches and
+# copies, whatever its size. `python -m bench crossover` shows where a machine breaks even.
+CELLS_WORTH_A_GPU = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -29,17 +35,63 @@ def host_device(n_jobs: int | None = None) -> Device:
     return CpuDevice(n_jobs)
 
 
-def open_backend(columns: Columns, targets: Targets, placement: Placement) -> Backend:
-    from gputree.cpu_fallback.reference.backend import ReferenceBackend
+def cuda_problem() -> str | None:
+    """Why no GPU can be used, or None if one can."""
+    from gputree.kernels.availability import problem
 
-    return ReferenceBackend(columns, targets)
+    return problem()
+
+
+def cuda_device(columns: Columns) -> Device:
+    if problem := cuda_problem():
+        raise RuntimeError(f"backend='cuda' cannot run: {problem} Use backend='cpu' or 'auto'.")
+    from gputree.kernels.device import open_device
+
+    return open_device(columns)
+
+
+def open_backend(columns: Columns, targets: Targets, placement: Placement) -> Backend:
+    if placement.backend == "reference":
+        from gputree.cpu_fallback.reference.backend import ReferenceBackend
+
+        return ReferenceBackend(columns, targets)
+    from gputree.engine.backend import DeviceBackend
+
+    if placement.backend == "cuda":
+        return DeviceBackend(cuda_device(columns), columns, targets, placement.memory_limit)
+    cells = columns.n_rows * columns.n_features * targets.values.shape[1]
+    worth_it = columns.on_gpu or cells >= CELLS_WORTH_A_GPU
+    if placement.backend == "auto" and worth_it and not cuda_problem():
+        with suppress(MemoryError):
+            return DeviceBackend(cuda_device(columns), columns, targets, placement.memory_limit)
+    return DeviceBackend(host_device(placement.n_jobs), columns, targets, placement.memory_limit)
 
 
 class Predictors:
+    """A tree's predictors, each made when first needed.
+
+    Rows on a GPU are predicted there. Rows on the host stay there, since copying them to a GPU
+    would take longer than the prediction, unless the placement asks for CUDA and it works.
+    """
+
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        self._made: dict[Any, Predictor] = {}
 
     def for_columns(self, columns: Columns, placement: Placement | None) -> Predictor:
-        from gputree.cpu_fallback.reference.predict import ReferencePredictor
+        backend, n_jobs = (placement.backend, placement.n_jobs) if placement else ("auto", None)
+        if backend == "reference" and not columns.on_gpu:
+            from gputree.cpu_fallback.reference.predict import ReferencePredictor
 
-        return ReferencePredictor(self._tree)
+            return ReferencePredictor(self._tree)
+        use_gpu = columns.on_gpu or (backend == "cuda" and not cuda_problem())
+        key = cuda_device(columns) if use_gpu else n_jobs
+        if key not in self._made:
+            from gputree.engine.predict import DevicePredictor
+
+            device = cuda_device(columns) if use_gpu else host_device(n_jobs)
+            self._made[key] = DevicePredictor(device, self._tree)
+        return self._made[key]
+
+    def __reduce__(self) -> tuple:
+        return Predictors, (self._tree,)

@@ -10,8 +10,10 @@ to the same place.
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
+
+from gputree.core import primitives
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,17 @@ class Stage:
 
 def stage(*writes: str, team: bool = False) -> Callable[[Callable], Stage]:
     return lambda function: Stage(function, team, writes)
+
+
+def names_for(device_primitives: ModuleType, mode: int) -> dict[str, Any]:
+    """What to rebind so that plain functions run on a device, in one mode."""
+    plain = (name for name, value in vars(primitives).items() if isinstance(value, FunctionType))
+    names = {
+        name: vars(device_primitives)[name] for name in plain if name in vars(device_primitives)
+    }
+    if mode != primitives.MANY_TARGETS:
+        names["own_sums"] = device_primitives.sums_in_registers
+    return names | {"MODE": mode}
 
 
 def specialise(

@@ -48,6 +48,9 @@ class Device(Protocol):
 
     def get(self, array: Array) -> np.ndarray: ...
 
+    def hand_over(self, array: Array, to_gpu: bool) -> Array:
+        """A result as the user's kind of array: CuPy's if asked for and possible, else NumPy's."""
+
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array: ...
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array: ...
@@ -56,9 +59,6 @@ class Device(Protocol):
 
     def sort(self, array: Array) -> None:
         """Sort each row in place."""
-
-    def stable_order(self, keys: Array) -> Array:
-        """A stable argsort."""
 
     def launch(
         self,
@@ -72,7 +72,7 @@ class Device(Protocol):
         """Run a stage. `work` is roughly its nanoseconds on one core, `scratch` words a thread."""
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
-        """Fill `bins` and the zeroed `mixed`, as `stages.batch.Binned` describes them."""
+        """Fill `bins` and the zeroed `mixed`, as `Batch` describes them."""
 
     def build_histograms(
         self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int

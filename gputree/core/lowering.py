@@ -20,21 +20,24 @@ def loader(types: Any, stored: Any, result: Any) -> Callable:
     return load
 
 
-def register_sums(types: Any, cgutils: Any) -> Callable:
-    """`own_sums` for one target: four words in the caller's frame, which become registers."""
+def sums_room(types: Any, cgutils: Any, in_registers: bool) -> Callable:
+    """`own_sums`. For one target it is four words of the caller's stack, which become registers."""
 
-    def own_sums(_: Any, scratch: Any, words: Any) -> Any:
+    def own_sums(_: Any, scratch: Any, which: Any, words: Any) -> Any:
         result = types.Array(types.int64, 1, "C")
 
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            array = context.make_array(result)(context, builder)
-            four, eight = (context.get_constant(types.intp, n) for n in (4, 8))
-            array.data = cgutils.alloca_once(builder, context.get_data_type(types.int64), size=4)
-            array.nitems, array.itemsize = four, eight
-            array.shape = cgutils.pack_array(builder, [four])
-            array.strides = cgutils.pack_array(builder, [eight])
+            array, size = context.make_array(result)(context, builder), arguments[2]
+            if in_registers:
+                array.data = cgutils.alloca_once(builder, size.type, size=4)
+            else:
+                room = context.make_array(scratch)(context, builder, arguments[0]).data
+                array.data = builder.gep(room, [builder.mul(arguments[1], size)])
+            array.nitems, array.itemsize = size, size.type(8)
+            array.shape = cgutils.pack_array(builder, [size])
+            array.strides = cgutils.pack_array(builder, [size.type(8)])
             return array._getvalue()
 
-        return result(scratch, words), lower
+        return result(scratch, types.int64, types.int64), lower
 
     return own_sums

@@ -73,9 +73,17 @@ def unsigned(index: int) -> int:
     return index
 
 
-def own_sums(scratch: np.ndarray, words: int) -> np.ndarray:
-    """Room for one set of sums: registers with one target, else the end of the scratch."""
-    return scratch[len(scratch) - words :]
+def own_sums(scratch: np.ndarray, which: int, words: int) -> np.ndarray:
+    """Room for a set of sums: registers with one target, else the start of the scratch."""
+    return scratch[which * words : (which + 1) * words]
+
+
+def count_below(keys: np.ndarray, start: int, key: int) -> int:
+    """How many of the 16 keys from `start` are less than this one."""
+    count = 0
+    for i in range(16):
+        count += keys[unsigned(start + i)] < key
+    return count
 
 
 def team_add(array: np.ndarray, index: int, value: int) -> int:

@@ -80,6 +80,11 @@ class Splits:
     def primaries(self) -> "Splits":
         return self.take(self.table["role"] == PRIMARY)
 
+    def in_order(self) -> "Splits":
+        """A copy sorted by node and role, which keeps the order of merit."""
+        place = self.table["node"] * np.int64(3) + self.table["role"]
+        return self.take(place.argsort(kind="stable"))
+
     @staticmethod
     def merged(parts: Sequence["Splits"]) -> "Splits":
         """One table in the standard order, from parts that are each in order of merit."""
@@ -90,8 +95,8 @@ class Splits:
             table["level_start"][row : row + len(part)] += level
             row += len(part)
             level += len(part.levels)
-        joined = Splits(table, np.concatenate([no_levels(), *(part.levels for part in parts)]))
-        return joined.take((table["node"] * np.int64(3) + table["role"]).argsort(kind="stable"))
+        levels = np.concatenate([no_levels(), *(part.levels for part in parts)])
+        return Splits(table, levels).in_order()
 
 
 def exact_value(split: np.void, name: str = "threshold") -> float | int:

@@ -1,0 +1,42 @@
+"""Sending rows down a tree, many at a time."""
+
+import numpy as np
+
+from gputree.core.compiling import stage
+from gputree.core.primitives import Worker, unsigned
+from gputree.core.routing import Routes, child_of
+from gputree.core.stages.predict import BLOCK, arrive
+
+
+@stage("leaves", "predictions")
+def find_leaves(
+    item: int,
+    worker: Worker,
+    routes: Routes,
+    values: np.ndarray,
+    columns: np.ndarray,
+    n: int,
+    rows: np.ndarray,
+    roots: np.ndarray,
+    leaves: np.ndarray,
+    predictions: np.ndarray,
+) -> None:
+    """As the shared stage, but a block's rows step down together, so their reads overlap."""
+    begin, size = item * BLOCK, min(BLOCK, n - item * BLOCK)
+    nodes, moving = worker.scratch[:BLOCK], worker.scratch[BLOCK:]
+    n_moving = 0
+    for i in range(size):
+        node = nodes[unsigned(i)] = roots[unsigned(begin + i)] if len(rows) else 0
+        moving[unsigned(n_moving)] = i
+        n_moving += routes.forks[unsigned(node)]["first_child"] >= 0
+    while n_moving:
+        still = 0
+        for k in range(n_moving):
+            i = moving[unsigned(k)]
+            row = rows[unsigned(begin + i)] if len(rows) else begin + i
+            node = child_of(routes, routes.forks[unsigned(nodes[unsigned(i)])], columns, row)
+            nodes[unsigned(i)], moving[unsigned(still)] = node, i
+            still += routes.forks[unsigned(node)]["first_child"] >= 0
+        n_moving = still
+    for i in range(size):
+        arrive(begin + i, nodes[unsigned(i)], values, leaves, predictions)

@@ -1,0 +1,210 @@
+"""The best grouping of the levels of an unordered category.
+
+Each search here takes the n levels of `table.present`, and writes level i's branch to
+`levels[i, 1]`.
+"""
+
+import math
+
+import numpy as np
+
+from gputree.core.compiling import stage
+from gputree.core.gains import (
+    Best,
+    Scope,
+    nothing_yet,
+    offer,
+    report,
+    scope_of,
+    try_cut,
+    weighted_sd,
+)
+from gputree.core.primitives import (
+    AGREEMENT,
+    MANY_TARGETS,
+    MODE,
+    SDR,
+    Worker,
+    multiply,
+    own_sums,
+    unsigned,
+)
+from gputree.core.protocol import MAX_GROUPED_LEVELS, TIE
+from gputree.core.stages.tally import Tally, heap_sort, list_present, part_of, tally_sheet
+from gputree.core.sums import COUNT, SQUARES, SUMS, WEIGHT, Batch, add, copy, n_words
+
+MAX_POWER_STEPS = 300
+
+
+@stage("tally", "axes", "levels", "finds")
+def split_levels(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    jobs: np.ndarray,
+    sheets: np.ndarray,
+    tally: Tally,
+    axes: np.ndarray,
+    levels: np.ndarray,
+    finds: np.ndarray,
+) -> None:
+    """An item is a job, tallied already or with a sheet. Its find lists pairs in `levels`."""
+    job, words = jobs[item], n_words(batch)
+    table, own = part_of(tally, job), levels[job["begin"] :]
+    if job["sheet"] >= 0:
+        tally_sheet(table, sheets[job["sheet"]], words)
+    n = list_present(table)
+    for i in range(n):
+        own[i, 0] = table.claims[table.present[i]] - 1
+    scope = scope_of(batch, job["node"], table.sums[0], job["cap"])
+    upto = own_sums(worker.scratch, 0, words)
+    copy(upto, scope.missing, words)
+    if MODE == AGREEMENT:
+        best = follow_majority(scope, table, n, own)
+    elif batch.multiway:
+        best = branch_per_level(scope, table, n, own)
+    elif MODE == MANY_TARGETS and n <= MAX_GROUPED_LEVELS:
+        best = try_groupings(scope, table, n, own, upto)
+    else:
+        if MODE == MANY_TARGETS:
+            score_on_principal_axis(scope, table, n, axes[item])
+        else:
+            for i in range(n):
+                sums = table.sums[table.present[i]]
+                table.scores[i] = float(sums[SUMS]) / float(sums[WEIGHT])
+        best = try_ordered(scope, table, n, own, upto)
+    find = finds[item]
+    report(find, best, scope)
+    find["cut"], find["after"] = job["begin"], n
+    if MODE != AGREEMENT and batch.multiway:
+        find["default"] = best.lean
+
+
+def try_ordered(scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray) -> Best:
+    """The cuts of the order of `table.scores`."""
+    for i in range(n):
+        table.order[i] = i
+    heap_sort(table.order, n, table.scores)
+    best = nothing_yet()
+    for place in range(n):
+        add(upto, table.sums[table.present[table.order[place]]], 1, scope.words)
+        best = try_cut(best, scope, upto, place, place)
+    for place in range(n):
+        levels[table.order[place], 1] = place > best.cut
+    return best
+
+
+def try_groupings(scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray) -> Best:
+    """Every grouping with the first level on the left, in Gray-code order: one move a step."""
+    best, left = nothing_yet(), 0
+    for step in range((1 << n) >> 1):
+        moved = 0
+        while step and not (2 * step) >> moved & 1:
+            moved += 1
+        left ^= 1 << moved
+        add(upto, table.sums[table.present[moved]], 1 if left >> moved & 1 else -1, scope.words)
+        best = try_cut(best, scope, upto, left, left)
+    for i in range(n):
+        levels[i, 1] = 1 - (best.cut >> i & 1)
+    return best
+
+
+def score_on_principal_axis(scope: Scope, table: Tally, n: int, room: np.ndarray) -> None:
+    """Project the level means on their weighted principal axis, found by power iteration."""
+    centre, axis, following = room[0], room[1], room[2]
+    weight = float(scope.total[WEIGHT] - scope.missing[WEIGHT])
+    for t in range(len(axis)):
+        centre[t] = float(scope.total[SUMS + t] - scope.missing[SUMS + t]) / weight
+        axis[t] = math.sqrt(t + 2.0)  # irrational, so that data are not orthogonal to it
+    for _ in range(MAX_POWER_STEPS):
+        for t in range(len(axis)):
+            following[t] = 0.0
+        for i in range(n):
+            sums = table.sums[table.present[i]]
+            w, along = float(sums[WEIGHT]), 0.0
+            for t in range(len(axis)):
+                along += multiply(_from_centre(sums, w, centre, t), axis[unsigned(t)])
+            score = table.scores[i] = along / w
+            for t in range(len(axis)):
+                following[unsigned(t)] += multiply(_from_centre(sums, w, centre, t), score)
+        largest = change = 0.0
+        for t in range(len(axis)):
+            largest = following[t] if abs(following[t]) > abs(largest) else largest
+        if largest == 0:
+            return
+        for t in range(len(axis)):
+            change = max(change, abs(following[t] / largest - axis[t]))
+            axis[t] = following[t] / largest
+        if change < 1e-12:
+            return
+
+
+def _from_centre(sums: np.ndarray, weight: float, centre: np.ndarray, t: int) -> float:
+    return float(sums[unsigned(SUMS + t)]) - multiply(weight, centre[unsigned(t)])
+
+
+def branch_per_level(scope: Scope, table: Tally, n: int, levels: np.ndarray) -> Best:
+    """Missing rows get a branch if they are enough for one, and otherwise try each level's.
+
+    The result's `way` is their branch, and its `lean` the heaviest branch.
+    """
+    value = 0.0
+    if MODE == SDR:
+        value = -_merit(scope, scope.total, scope.learn - 1)
+    too_small = heaviest = most = 0
+    for i in range(n):
+        sums = table.sums[table.present[i]]
+        levels[i, 1] = i
+        value += _merit(scope, sums, 0)
+        too_small += sums[COUNT] < scope.min_leaf
+        if sums[WEIGHT] > most:
+            heaviest, most = i, sums[WEIGHT]
+    best = nothing_yet()
+    if scope.ways == 1 or scope.missing[COUNT] >= scope.min_leaf:
+        if scope.ways == 2:
+            value += _merit(scope, scope.missing, 0)
+            heaviest = n if scope.missing[WEIGHT] > most else heaviest
+        return best if too_small else offer(best, min(value, scope.cap), 0, 0, n, heaviest)
+    for i in range(n):
+        sums = table.sums[table.present[i]]
+        others_fit = too_small == (sums[COUNT] < scope.min_leaf)
+        if others_fit and sums[COUNT] + scope.missing[COUNT] >= scope.min_leaf:
+            joined = value - _merit(scope, sums, 0) + _merit(scope, sums, 1)
+            weight = sums[WEIGHT] + scope.missing[WEIGHT]
+            lean = i if weight > most or (weight == most and i < heaviest) else heaviest
+            best = offer(best, min(joined, scope.cap), 0, 0, i, lean)
+    return best
+
+
+def _merit(scope: Scope, sums: np.ndarray, joined: int) -> float:
+    """What a branch adds to a multiway gain, when `joined` times the missing rows join it."""
+    missing = scope.missing
+    weight = sums[WEIGHT] + joined * missing[WEIGHT]
+    if MODE == SDR:
+        count = sums[COUNT] + joined * missing[COUNT]
+        squares = sums[SQUARES] + joined * missing[SQUARES]
+        return -weighted_sd(count, weight, squares, sums[SUMS] + joined * missing[SUMS])
+    left_out = 1 - scope.learn
+    whole, distance = float(scope.total[WEIGHT] - left_out * missing[WEIGHT]), 0.0
+    for word in range(SUMS, scope.words):
+        mean = float(sums[word] + joined * missing[word]) / float(weight)
+        difference = mean - float(scope.total[word] - left_out * missing[word]) / whole
+        distance += multiply(difference, difference)
+    return multiply(float(weight), distance)
+
+
+def follow_majority(scope: Scope, table: Tally, n: int, levels: np.ndarray) -> Best:
+    """A surrogate: each level goes where most of its weight went, or else where most of all did."""
+    lean = scope.total[SUMS] - scope.missing[SUMS]
+    tied_branch = lean <= TIE * (scope.total[WEIGHT] - scope.missing[WEIGHT])
+    agreeing_weight = agreeing = disagreeing = 0
+    for i in range(n):
+        sums = table.sums[table.present[i]]
+        branch = tied_branch if abs(sums[SUMS]) <= TIE * sums[WEIGHT] else sums[SUMS] < 0
+        levels[i, 1] = branch
+        agreeing_weight += (sums[WEIGHT] + abs(sums[SUMS])) >> 1
+        rows = sums[COUNT] - sums[SQUARES] if branch else sums[SQUARES]
+        agreeing += rows
+        disagreeing += sums[COUNT] - rows
+    allowed = min(agreeing, disagreeing) >= scope.min_leaf
+    return offer(nothing_yet(), float(agreeing_weight) if allowed else 0.0, 0, 0, 0, 0)

@@ -1,0 +1,170 @@
+"""Listing the rows of the bins that survive, and zooming in on the large ones.
+
+A *segment* is a job for one surviving bin. Its rows' slots are `members[begin:end]`, in any
+order, and its context holds the sums of the missing rows and of all rows before the bin.
+"""
+
+import numpy as np
+
+from gputree.core.compiling import stage
+from gputree.core.keys import HIGHEST, LOWEST, address_in, column_of, read_key
+from gputree.core.primitives import (
+    Worker,
+    own_sums,
+    prefetch,
+    prefetch_row,
+    team_add,
+    team_max,
+    team_min,
+    unsigned,
+)
+from gputree.core.stages.histogram import accumulate, rows_in
+from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
+from gputree.core.sums import Batch, add_row, clear, copy, n_words, takes_part
+
+DEAD = -1
+
+
+@stage("spans", "new_contexts", "cursors")
+def open_segments(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    jobs: np.ndarray,
+    starts: np.ndarray,
+    sheets: np.ndarray,
+    contexts: np.ndarray,
+    alive: np.ndarray,
+    spans: np.ndarray,
+    new_contexts: np.ndarray,
+    cursors: np.ndarray,
+) -> None:
+    """An item is a job, whose segments and members are numbered from `starts[item]`.
+
+    `cursors[item, b]` becomes the place for bin b's first member, or DEAD.
+    """
+    job, words = jobs[item], n_words(batch)
+    sheet, segment, member = sheets[job["sheet"]], starts[item, 0], starts[item, 1]
+    for b in range(len(sheet)):
+        cursors[item, b] = member if alive[job["sheet"], b] else DEAD
+        if alive[job["sheet"], b]:
+            spans[segment, 0] = member
+            member += rows_in(sheet, b)
+            spans[segment, 1] = member
+            copy(new_contexts[segment, 0], contexts[job["context"], 0], words)
+            copy(new_contexts[segment, 1], sheet[b - 1], words)
+            segment += 1
+
+
+@stage("cursors", "members", team=True)
+def collect(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    features: np.ndarray,
+    groups: np.ndarray,
+    tiles: np.ndarray,
+    cursors: np.ndarray,
+    members: np.ndarray,
+) -> None:
+    """An item is a tile of one node's slots, for the jobs `groups[owner]` to `groups[owner + 1]`."""
+    owner, end = tiles[item, OWNER], tiles[item, END]
+    first, last = groups[owner], groups[owner + 1]
+    for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
+        ahead = batch.rows[unsigned(min(slot + AHEAD, end - 1))]
+        prefetch_row(batch.bins[:, features[first] :], ahead)
+        if takes_part(batch, slot):
+            bins = batch.bins[unsigned(batch.rows[unsigned(slot)])]
+            for job in range(first, last):
+                cursor, b = cursors[unsigned(job)], bins[unsigned(features[unsigned(job)])]
+                if cursor[b] != DEAD:
+                    members[unsigned(team_add(cursor, b, 1))] = slot
+
+
+@stage("keys", "extremes", team=True)
+def read_keys(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    segments: np.ndarray,
+    tiles: np.ndarray,
+    members: np.ndarray,
+    keys: np.ndarray,
+    extremes: np.ndarray,
+) -> None:
+    """An item is a tile of a segment. Read its keys, and widen `extremes[segment]` to them."""
+    owner, end = tiles[item, OWNER], tiles[item, END]
+    column = column_of(batch.columns, segments[owner]["feature"])
+    low, high = HIGHEST, LOWEST
+    for i in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
+        prefetch_row(batch.rows, members[unsigned(min(i + 2 * AHEAD, end - 1))])
+        ahead = members[unsigned(min(i + AHEAD, end - 1))]
+        prefetch(address_in(column, batch.rows[unsigned(ahead)]))
+        key = read_key(column, batch.rows[unsigned(members[unsigned(i)])])[0]
+        keys[unsigned(i)] = key
+        low, high = min(low, key), max(high, key)
+    team_min(extremes[owner], 0, low)
+    team_max(extremes[owner], 1, high)
+
+
+def zoomed_bin(segment: np.void, key: int) -> int:
+    return 1 + ((key >> segment["shift"]) - (segment["low"] >> segment["shift"]))
+
+
+@stage("sheets", team=True)
+def zoom(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    segments: np.ndarray,
+    tiles: np.ndarray,
+    members: np.ndarray,
+    keys: np.ndarray,
+    sheets: np.ndarray,
+) -> None:
+    """An item is a tile of a segment. Add its rows to the segment's zeroed sheet."""
+    segment, end, words = segments[tiles[item, OWNER]], tiles[item, END], n_words(batch)
+    frame, sheet = batch.frames[segment["node"]], sheets[segment["sheet"]]
+    own = own_sums(worker.scratch, 0, words)
+    for i in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
+        prefetch_row(batch.rows, members[unsigned(min(i + 2 * AHEAD, end - 1))])
+        prefetch_row(batch.y, batch.rows[unsigned(members[unsigned(min(i + AHEAD, end - 1))])])
+        clear(own, words)
+        add_row(own, batch, frame, members[unsigned(i)], True)
+        sums = sheet[unsigned(zoomed_bin(segment, keys[unsigned(i)]))]
+        for word in range(words):
+            team_add(sums, word, own[word])
+
+
+@stage("sheets")
+def finish_zoom(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    segments: np.ndarray,
+    contexts: np.ndarray,
+    sheets: np.ndarray,
+) -> None:
+    """An item is a segment, whose sheet becomes cumulative."""
+    sheet = sheets[segments[item]["sheet"]]
+    copy(sheet[0], contexts[segments[item]["context"], 1], n_words(batch))
+    accumulate(sheet, n_words(batch))
+
+
+@stage("cursors", "new_members", team=True)
+def collect_zoomed(
+    item: int,
+    worker: Worker,
+    segments: np.ndarray,
+    tiles: np.ndarray,
+    members: np.ndarray,
+    keys: np.ndarray,
+    cursors: np.ndarray,
+    new_members: np.ndarray,
+) -> None:
+    """As `collect`, where an item is a tile of a zoomed segment."""
+    segment, cursor = segments[tiles[item, OWNER]], cursors[tiles[item, OWNER]]
+    for i in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
+        b = zoomed_bin(segment, keys[unsigned(i)])
+        if cursor[unsigned(b)] != DEAD:
+            new_members[unsigned(team_add(cursor, b, 1))] = members[unsigned(i)]

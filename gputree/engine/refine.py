@@ -1,0 +1,155 @@
+"""From the best cut at a bin's edge to the best cut of all."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gputree.core.gains import FIND
+from gputree.core.inputs import Array
+from gputree.core.keys import HIGHEST, LOWEST
+from gputree.core.ranges import batches, rank_in_run, starts_of
+from gputree.core.stages import refine as stages
+from gputree.core.stages.histogram import mark_survivors, scan_edges
+from gputree.core.stages.sorting import scan_segments, scratch_words
+from gputree.core.stages.tiles import tile
+from gputree.engine.nodes import Nodes
+
+# A bin survives if its bound comes this close to the floor: wider than a tie plus any rounding.
+MARGIN = 1e-7
+ZOOM_BITS = 6
+ZOOM_BINS = 2 + (1 << ZOOM_BITS)
+
+
+class Sheets(NamedTuple):
+    """Jobs' histograms. Zoomed ones also have their rows' slots and keys."""
+
+    sheets: Array
+    contexts: Array
+    members: Array = None
+    keys: Array = None
+
+
+def best_edges(nodes: Nodes, jobs: np.ndarray, source: Sheets) -> np.ndarray:
+    finds = np.zeros(len(jobs), FIND)
+    work = 2 * len(jobs) * source.sheets.shape[1]
+    nodes.launch(scan_edges, len(jobs), jobs, source.sheets, source.contexts, finds, work=work)
+    return finds
+
+
+def refine(
+    nodes: Nodes, jobs: np.ndarray, source: Sheets
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The origins and finds of the cuts inside bins that may reach their job's floor.
+
+    Each zoom settles ZOOM_BITS of a 64-bit key, which limits how deep this calls itself.
+    """
+    device, n_bins = nodes.device, source.sheets.shape[1]
+    alive = device.zeros(source.sheets.shape[:2], np.uint8)
+    work = 3 * len(jobs) * n_bins
+    nodes.launch(mark_survivors, len(jobs), jobs, source.sheets, source.contexts, alive, work=work)
+    jobs = jobs.take(np.flatnonzero(jobs["n_alive"]))
+    per_segment = jobs.itemsize + FIND.itemsize + 16 * nodes.words
+    cost = 12 * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 8 * n_bins
+    for part in batches(cost, nodes.budget):
+        segments, contexts, members = _collect(nodes, jobs[part], source, alive)
+        small = segments["end"] - segments["begin"] <= device.sizes.sorted_segment_rows
+        if small.any():
+            few = segments.take(np.flatnonzero(small))
+            yield few["origin"], _sort_and_scan(nodes, few, contexts, members)
+        if small.all():
+            continue
+        large = segments.take(np.flatnonzero(~small))
+        keys = device.empty(members.shape, np.int64)
+        step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
+        for start in range(0, len(large), step):
+            some = large[start : start + step]
+            zoomed = _zoom(nodes, some, contexts, members, keys)
+            finds = best_edges(nodes, some, zoomed)
+            yield some["origin"], finds
+            best = np.zeros(some["origin"].max() + 1)
+            np.maximum.at(best, some["origin"], finds["gain"])
+            some["floor"] = np.maximum(some["floor"], best[some["origin"]] * (1 - MARGIN))
+            yield from refine(nodes, some, zoomed)
+
+
+def _collect(
+    nodes: Nodes, jobs: np.ndarray, source: Sheets, alive: Array
+) -> tuple[np.ndarray, Array, Array]:
+    """The jobs' surviving bins as segments, with their contexts and members."""
+    device = nodes.device
+    segments = jobs.repeat(jobs["n_alive"])
+    starts = np.column_stack([starts_of(jobs["n_alive"]), starts_of(jobs["rows_alive"])])
+    spans = np.zeros((len(segments), 2), np.int64)
+    contexts = device.empty((len(segments), 2, nodes.words), np.int64)
+    cursors = device.empty((len(jobs), source.sheets.shape[1]), np.int64)
+    members = device.empty(int(jobs["rows_alive"].sum()), np.int32)
+    nodes.launch(
+        stages.open_segments,
+        len(jobs),
+        *(jobs, starts, source.sheets, source.contexts, alive, spans, contexts, cursors),
+        work=len(jobs) * source.sheets.shape[1],
+    )
+    segments["begin"], segments["end"] = spans.T
+    segments["context"] = np.arange(len(segments))
+    n_cells = int((jobs["end"] - jobs["begin"]).sum())
+    if source.members is None:
+        groups = _groups(jobs, n_cells / device.parallel_items)
+        tiles = _tiles(nodes, jobs.take(groups[:-1]))
+        features = jobs["feature"].copy()
+        nodes.launch(
+            stages.collect, len(tiles), features, groups, tiles, cursors, members, work=2 * n_cells
+        )
+    else:
+        tiles = _tiles(nodes, jobs)
+        device.launch(
+            stages.collect_zoomed,
+            len(tiles),
+            *(jobs, tiles, source.members, source.keys, cursors, members),
+            work=n_cells,
+        )
+    return segments, contexts, members
+
+
+def _groups(jobs: np.ndarray, max_cells: float) -> np.ndarray:
+    """Where runs of jobs start that share one pass over their node's rows, and where all end."""
+    run = np.append(0, jobs["node"][1:] != jobs["node"][:-1]).cumsum()
+    size = np.clip(max_cells // np.maximum(jobs["end"] - jobs["begin"], 1), 1, 16)
+    return np.append(np.flatnonzero(rank_in_run(run) % size == 0), len(jobs))
+
+
+def _tiles(nodes: Nodes, jobs: np.ndarray) -> np.ndarray:
+    return tile(np.column_stack([jobs["begin"], jobs["end"]]), nodes.device.sizes.team_rows)[0]
+
+
+def _sort_and_scan(
+    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array
+) -> np.ndarray:
+    finds = np.zeros(len(segments), FIND)
+    sizes = segments["end"] - segments["begin"]
+    nodes.launch(
+        scan_segments,
+        len(segments),
+        *(segments, contexts, members, finds),
+        work=25 * int(sizes.sum()),
+        scratch=scratch_words(int(sizes.max()), nodes.words),
+    )
+    return finds
+
+
+def _zoom(
+    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array, keys: Array
+) -> Sheets:
+    """Give each segment a sheet of equal steps between its lowest and highest key."""
+    tiles, work = _tiles(nodes, segments), 8 * int((segments["end"] - segments["begin"]).sum())
+    extremes = np.tile([HIGHEST, LOWEST], (len(segments), 1))
+    nodes.launch(stages.read_keys, len(tiles), segments, tiles, members, keys, extremes, work=work)
+    width = (extremes[:, 1] - extremes[:, 0]).view(np.uint64)
+    segments["low"] = extremes[:, 0]
+    segments["shift"] = np.maximum(np.frexp(width)[1] - ZOOM_BITS, 0)
+    segments["sheet"] = np.arange(len(segments))
+    sheets = nodes.device.zeros((len(segments), ZOOM_BINS, nodes.words), np.int64)
+    nodes.launch(stages.zoom, len(tiles), segments, tiles, members, keys, sheets, work=work)
+    work = len(segments) * ZOOM_BINS
+    nodes.launch(stages.finish_zoom, len(segments), segments, contexts, sheets, work=work)
+    return Sheets(sheets, contexts, members, keys)
