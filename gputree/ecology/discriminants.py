@@ -29,7 +29,9 @@ def discriminant_species(model: Any) -> Table:
     between = tree.weight[1:, None] * (tree.value[1:] - tree.value[tree.parent[1:]]) ** 2
     fall = np.add.reduceat(between, starts_of(tree.n_children[nodes]))
     whole = fall.sum(axis=1, keepdims=True)
-    highest = [tree.first_child[n] + tree.value[tree.children(n)].argmax(axis=0) for n in nodes]
+    highest = [
+        tree.first_child[n] + tree.value[tree.children(n)].argmax(axis=0) for n in nodes.tolist()
+    ]
     n_species = len(schema.targets)
     return Table(
         {

@@ -50,10 +50,13 @@ class Dialect:
     def without_nan(self, value: str) -> str:
         return value
 
+    def as_text(self, column: str) -> str:
+        return column
+
     def value(self, feature: Feature) -> str:
         """A column in the type of its labels or numbers, NULL where it is missing."""
         if has_text_labels(feature, "SQL"):
-            return f"CAST({self.column(feature)} AS TEXT)"
+            return self.as_text(self.column(feature))
         is_flag = feature.levels and all(type(label) is bool for label in feature.levels)
         if feature.unit or is_flag or has_wide_labels(feature):
             return self.column(feature)
@@ -99,7 +102,24 @@ class Dialect:
         raise self.refusal(feature, "it holds durations", "Convert them to seconds")
 
 
-class Postgres(Dialect):
+class PostgresLike(Dialect):
+    """What PostgreSQL and DuckDB share."""
+
+    def without_nan(self, value: str) -> str:
+        """NaN would sort above every number."""
+        return f"NULLIF({value}, 'NaN')"
+
+    def as_text(self, column: str) -> str:
+        """An enum cannot be compared with a label that it lacks."""
+        return f"CAST({column} AS TEXT)"
+
+    def interval(self, feature: Feature, microseconds: int) -> str:
+        seconds, part = divmod(abs(microseconds), 10**6)
+        clock = f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{part:06}"
+        return f"CAST('{'-' * (microseconds < 0)}{clock}' AS INTERVAL)"
+
+
+class Postgres(PostgresLike):
     double = "DOUBLE PRECISION"
 
     def name_key(self, name: str) -> bytes:
@@ -109,19 +129,8 @@ class Postgres(Dialect):
         """A backslash in a plain string means what a server setting says."""
         return "E" * ("\\" in value) + super().text(value.replace("\\", "\\\\"))
 
-    def without_nan(self, value: str) -> str:
-        return f"NULLIF({value}, 'NaN')"
 
-    def interval(self, feature: Feature, microseconds: int) -> str:
-        seconds, part = divmod(abs(microseconds), 10**6)
-        clock = f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{part:06}"
-        return f"CAST('{'-' * (microseconds < 0)}{clock}' AS INTERVAL)"
-
-
-class DuckDB(Dialect):
-    without_nan = Postgres.without_nan
-    interval = Postgres.interval
-
+class DuckDB(PostgresLike):
     def time_operands(self, feature: Feature, ticks: int) -> tuple[str, str]:
         if feature.unit == "ns" and feature.kind == "datetime" and not feature.time_zone:
             return f"epoch_ns({self.column(feature)})", str(ticks)
