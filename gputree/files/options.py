@@ -15,10 +15,10 @@ class ReadOptions:
     ----------
     na
         One more spelling of a missing value. Repeat the option for several.
-    usual_na
-        Whether NA, N/A, NaN and NULL are missing values. An empty cell always is.
+    na_as_text
+        Read NA, N/A, NaN and NULL as text, not as missing values.
     encoding
-        The text encoding, such as cp1252 or utf-16.
+        The text encoding, such as cp1252 or utf-16. Default utf-8.
     separator
         The character between cells, or "tab". By default a comma, semicolon, tab or bar.
     decimal
@@ -32,7 +32,7 @@ class ReadOptions:
     """
 
     na: tuple[str, ...] = ()
-    usual_na: bool = True
+    na_as_text: bool = False
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -54,4 +54,4 @@ class ReadOptions:
 
     @property
     def missing(self) -> set[str]:
-        return {"", *(USUAL_MISSING if self.usual_na else ()), *map(str.strip, self.na)}
+        return {"", *(() if self.na_as_text else USUAL_MISSING), *map(str.strip, self.na)}

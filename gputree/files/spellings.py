@@ -49,10 +49,11 @@ class Spellings:
     def refuse_strays(self, fits: np.ndarray, kind: str, reason: str, more: str = "") -> NoReturn:
         word, row = self.first(~fits)
         shown = word if len(word) <= _SHOWN_CHARACTERS else word[:_SHOWN_CHARACTERS] + "..."
+        advice = f"Correct those cells, or mark them as missing with --na={shlex.quote(shown)}."
         raise ValueError(
             f"{self.place} has something other than {kind} in {self._counts[~fits].sum():,} of "
-            f"{len(self.codes):,} rows (first: {shown!r}, row {row}), but {reason}.\n"
-            f"Correct those cells, or mark them as missing with --na={shlex.quote(shown)}.{more}"
+            f"{len(self.codes):,} rows (first: {shown!r}, row {row}), but {reason}."
+            + (f"\n{advice}{more}" if fits.any() or len(fits) == 1 else "")
         )
 
     @cached_property

@@ -67,6 +67,10 @@ def suggestion(name: str, names: list[str], among: list[str] | None = None) -> s
     by_folded = {other.casefold(): other for other in (names if among is None else among)}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
+    return listing(names)
+
+
+def listing(names: list[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
     shown = ", ".join(map(repr, names[:_NAMES_SHOWN]))
     return f"The columns are {shown}" + (f" and {rest:,} more." if rest > 0 else ".")

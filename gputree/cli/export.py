@@ -1,0 +1,85 @@
+"""gputree export"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from gputree.atomic import write_atomically
+from gputree.cli import options as defaults
+from gputree.cli.options import Out, PruningOptions
+from gputree.cli.outputs import check_paths
+
+Format = Literal["sql", "onnx", "json", "dot", "svg", "png", "pdf"]
+_BINARY = ("onnx", "png", "pdf")
+
+
+def export(
+    model: Path,
+    /,
+    *,
+    format: Format | None = None,
+    out: Out = None,
+    dialect: str | None = None,
+    target: str | None = None,
+    pruning: PruningOptions = defaults.PRUNING,
+) -> None:
+    """Write a saved model as SQL, ONNX, JSON, DOT or a picture.
+
+    Parameters
+    ----------
+    model
+        A file from gputree fit --out.
+    format
+        By default, the ending of --out.
+    out
+        Write to this file instead of standard output.
+    dialect
+        The kind of SQL: sqlite, duckdb, postgres, or another that sqlglot knows.
+    target
+        Which of several targets the SQL predicts.
+    """
+    check_paths([model], out=out)
+    kind = format or (out and out.suffix[1:].lower()) or (dialect and "sql")
+    if kind not in get_args(Format):
+        raise ValueError(f"Say what to write with --format: {', '.join(get_args(Format))}.")
+    if kind == "sql" and not dialect:
+        raise ValueError("SQL needs --dialect, such as sqlite, duckdb or postgres.")
+    if kind != "sql" and (dialect or target):
+        raise ValueError("--dialect and --target go only with --format sql.")
+    if kind in _BINARY and not out and sys.stdout.isatty():
+        raise ValueError(f"--format {kind} is not text, so it needs --out.")
+
+    from gputree.cli.saved import open_model
+
+    content = _exported(open_model(model, pruning), str(kind), dialect or "", target)
+    if out:
+        write_atomically(out, content)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _exported(model: Any, kind: str, dialect: str, target: str | None) -> bytes:
+    from gputree.export import to_dot, to_json, to_onnx, to_sql
+
+    if kind == "sql":
+        return f"{to_sql(model, dialect, target)}\n".encode()
+    if kind == "json":
+        return f"{to_json(model)}\n".encode()
+    if kind == "dot":
+        return to_dot(model).encode()
+    if kind == "onnx":
+        return to_onnx(model).SerializeToString()
+    from matplotlib.figure import Figure
+
+    from gputree.plots.tree import draw_tree
+
+    figure, picture = Figure(), io.BytesIO()
+
+    def sized_axes(width: float, height: float) -> Any:
+        figure.set_size_inches(width, height)
+        return figure.add_axes((0, 0, 1, 1))
+
+    draw_tree(model, None, None, sized_axes)
+    figure.savefig(picture, format=kind, dpi=150, bbox_inches="tight")
+    return picture.getvalue()
