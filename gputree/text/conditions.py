@@ -69,6 +69,27 @@ class Condition:
             return f"{name} is anything{notes}" if self.missing else f"{name} is not missing"
         return test + (notes or (" or missing" if self.missing else ""))
 
+    def short_text(self, max_levels: int | None = None) -> str:
+        """One branch's test for a picture that already names its feature, such as "< 2.5"."""
+        if not self.present:
+            return "missing"
+        if self.lower or self.upper:
+            bounds = (("≥", self.lower), ("<", self.upper))
+            test = ", ".join(f"{sign} {bound.text}" for sign, bound in bounds if bound)
+        elif self.levels is None or len(self.levels) == len(self.feature.levels) > 1:
+            return "anything" if self.missing else "not missing"
+        elif self._is_range(self.levels):
+            test = " to ".join(self._ends(self.levels))
+        else:
+            test = levels_text(self.feature, self.levels, max_levels)[1:-1]
+        return test + " or missing" * self.missing
+
+    def _ends(self, levels: tuple[int, ...]) -> list[str]:
+        return [label_text(self.feature.levels[levels[end]]) for end in (0, -1)]
+
+    def _is_range(self, levels: tuple[int, ...]) -> bool:
+        return self.feature.kind == "ordered" and len(levels) > _LISTED_RANKS
+
     def _test(self, name: str, max_levels: int | None) -> str | None:
         if self.lower and self.upper:
             return f"{self.lower.text} <= {name} < {self.upper.text}"
@@ -78,10 +99,10 @@ class Condition:
             return f"{name} < {self.upper.text}"
         if self.levels is None or len(self.levels) == len(self.feature.levels) > 1:
             return None
-        first, last = (label_text(self.feature.levels[self.levels[end]]) for end in (0, -1))
+        first, last = self._ends(self.levels)
         if len(self.levels) == 1:
             return f"{name} = {first}"
-        if self.feature.kind == "ordered" and len(self.levels) > _LISTED_RANKS:
+        if self._is_range(self.levels):
             return f"{first} <= {name} <= {last}"
         return f"{name} in {levels_text(self.feature, self.levels, max_levels)}"
 

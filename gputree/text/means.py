@@ -12,6 +12,12 @@ from gputree.text.values import listed, mean_formatter, name_text
 NAMED_TARGETS = 4
 
 
+def telling_targets(tree: Tree, limit: int) -> np.ndarray:
+    """In their own order, the `limit` targets whose means vary most between the leaves."""
+    spread = tree.weight[tree.is_leaf] @ (tree.value[tree.is_leaf] - tree.value[0]) ** 2
+    return np.sort(np.argsort(-spread, kind="stable")[:limit])
+
+
 def means_formatter(
     schema: Schema, tree: Tree, digits: int = 4, max_targets: int | None = NAMED_TARGETS
 ) -> Callable[[np.ndarray], str]:

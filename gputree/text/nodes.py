@@ -49,16 +49,21 @@ def splits(model: Any, node: int = 0, max_levels: int | None = None) -> Table:
     a share of the node's SSE, or of its standard deviation under "sdr". `count` is the rows that
     had the feature; for a surrogate, the rows that it placed.
     """
-    schema, tree = model.schema, model.tree
+    tree = model.tree
     if not isinstance(node, Integral) or not 0 <= int(node) < tree.n_nodes:
         raise ValueError(f"node must be a node number from 0 to {tree.n_nodes - 1}, not {node!r}.")
-    own = tree.splits_of(int(node))
-    own = own[np.argsort(own["role"] == SURROGATE, kind="stable")]
+    return split_table(model, tree.splits_of(int(node)), max_levels)
+
+
+def split_table(model: Any, own: np.ndarray, max_levels: int | None) -> Table:
+    """`splits` for the SPLIT records of any number of nodes, which stay in order of node."""
+    schema, tree = model.schema, model.tree
+    own = own[np.lexsort((own["role"] == SURROGATE, own["node"]))]
     stands_in = own["role"] == SURROGATE
     features = [schema.features[feature] for feature in own["feature"]]
-    whole = tree.sse[node]
+    whole = tree.sse[own["node"]]
     if model.parameters.get("criterion") == "sdr":
-        whole = np.sqrt(whole / tree.weight[node])
+        whole = np.sqrt(whole / tree.weight[own["node"]])
     gain = np.where(stands_in, np.nan, own["gain"])
     return Table(
         {

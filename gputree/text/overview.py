@@ -1,13 +1,15 @@
 """The headline facts about a model, which the summary, the pictures and the report share."""
 
 import math
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
 
+from gputree.growing.cross_validation import chosen_row
 from gputree.models.model import Model
 from gputree.text.means import NAMED_TARGETS
-from gputree.text.values import counted, listed, name_text, number_text
+from gputree.text.values import counted, decimal_text, listed, name_text, number_text
 
 
 def title(model: Any) -> str:
@@ -30,7 +32,7 @@ def data_text(model: Any) -> str:
 
 def heading(model: Model, digits: int = 4) -> list[str]:
     table, row = model.cp_table, current_row(model)
-    lines = [f"{title(model)}: {size_text(model)}, cp {number_text(model.cp, digits)}"]
+    lines = [f"{title(model)}: {size_text(model)}, cp {cp_text(model, row, digits)}"]
     lines.append(data_text(model))
     for name, column in (("Training", "rel_error"), ("Cross-validated", "cv_error")):
         if column in table:
@@ -48,6 +50,23 @@ def root_mse(model: Any) -> float:
 def current_row(model: Model) -> int:
     """The row of the cp table that describes `model.tree`."""
     return int((model.cp_table["cp"] <= model.cp).argmax())
+
+
+def cp_text(model: Model, row: int, digits: int = 4) -> str:
+    """The cp of a row of the table, rounded up so that pruning at it gives that row's tree."""
+    cps = model.cp_table["cp"]
+    for precision in range(digits, 17):
+        rounded = Context(precision, ROUND_CEILING).create_decimal(str(cps[row]))
+        if not row or float(rounded) < cps[row - 1]:
+            return decimal_text(rounded)
+    return str(cps[row])
+
+
+def marked_rows(model: Model) -> dict[str, int]:
+    """The rows of the cp table that cross-validation can choose, by name."""
+    if "cv_error" not in model.cp_table:
+        return {}
+    return {"1 SE": chosen_row(model.cp_table, "1se"), "minimum": chosen_row(model.cp_table, "min")}
 
 
 def ranked_importances(model: Any) -> tuple[list[str], np.ndarray]:

@@ -6,13 +6,12 @@ import numpy as np
 
 from gputree.arguments import check_whole
 from gputree.core.splits import PRIMARY
-from gputree.growing.cross_validation import chosen_row
 from gputree.models.model import Model
 from gputree.text.conditions import branch_text
 from gputree.text.means import means_formatter
 from gputree.text.nodes import is_weighted, splits
 from gputree.text.outline import leaves_under, nodes_down_to, shown_depth
-from gputree.text.overview import current_row, heading, ranked_importances
+from gputree.text.overview import cp_text, current_row, heading, marked_rows, ranked_importances
 from gputree.text.printed import Text, aligned
 from gputree.text.values import counted, mean_formatter, name_text, number_text
 
@@ -57,14 +56,14 @@ def cp_table_lines(model: Model, digits: int = 4, max_rows: int | None = None) -
     """A long table keeps its first rows, its last, and those around the marked ones."""
     table = model.cp_table
     marks = {current_row(model): ["this tree"]}
-    if "cv_error" in table:
-        for selection, mark in (("1se", "1 SE"), ("min", "minimum")):
-            marks.setdefault(chosen_row(table, selection), []).append(mark)
+    for mark, row in marked_rows(model).items():
+        marks.setdefault(row, []).append(mark)
     rows: Sequence[int] = range(table.n_rows)
     if max_rows is not None and table.n_rows > max_rows:
         near = {row + step for row in marks for step in (-1, 0, 1)}
         rows = [row for row in sorted({*range(max_rows // 2), *near, rows[-1]}) if row in rows]
     columns = {name: _numbers(values[rows], digits) for name, values in table.items()}
+    columns["cp"] = [cp_text(model, row, digits) for row in rows]
     columns[""] = ["<- " + ", ".join(marks[row]) if row in marks else "" for row in rows]
     header, *body = aligned(columns, left=[""])
     lines = ["Pruning (errors are relative to the root's)", header]
