@@ -6,7 +6,9 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from gputree.arguments import json_ready
@@ -124,6 +126,45 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
 
         return explain(self._fitted, row)
 
+    def plot(self, ax: Any = None, *, max_depth: int | None = None) -> Any:
+        """Draw the tree, and return the matplotlib axes. See `gputree.plots` for the options."""
+        from gputree.plots import plot_tree
+
+        return plot_tree(self._fitted, ax, max_depth=max_depth)
+
+    def plot_partition(
+        self,
+        X: Any = None,
+        y: Any = None,
+        features: Any = None,
+        ax: Any = None,
+        *,
+        target: str | int | None = None,
+    ) -> Any:
+        """Draw the tree's boxes over one or two features, with the data."""
+        from gputree.plots import plot_partition
+
+        return plot_partition(self._fitted, X, y, features, ax, target=target)
+
+    def plot_predictions(
+        self, X: Any, y: Any, ax: Any = None, *, target: str | int | None = None
+    ) -> Any:
+        """Draw observed against predicted."""
+        from gputree.plots import plot_predictions
+
+        return plot_predictions(self._fitted, X, y, ax, target=target)
+
+    def plot_importances(self, ax: Any = None, *, max_features: int = 20) -> Any:
+        from gputree.plots import plot_importances
+
+        return plot_importances(self._fitted, ax, max_features=max_features)
+
+    def report(self, path: str | PathLike, X: Any = None, y: Any = None) -> None:
+        """Write an HTML page that works offline. With `X` and `y`, it gives their error too."""
+        from gputree.report import write_report
+
+        write_report(self._fitted, path, X, y)
+
     def save(self, path: str | PathLike) -> None:
         from gputree.models.storage import save_model
 
@@ -150,6 +191,19 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
         from gputree.export import to_dot
 
         return to_dot(self._fitted)
+
+    def _repr_html_(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return estimator_html_repr(self)
+        from gputree.report.notebook import notebook_html
+
+        return notebook_html(self.model_, self.summary())
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        bundle = {"text/plain": repr(self)}
+        if get_config()["display"] == "diagram":
+            bundle["text/html"] = self._repr_html_()
+        return bundle
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -97,6 +97,12 @@ class RegressionTree(TreeEstimator):
         pruned.model_ = self._fitted.prune(cp, n_leaves)
         return pruned
 
+    def plot_cp(self, ax: Any = None) -> Any:
+        """Draw the error against the number of leaves, and return the matplotlib axes."""
+        from gputree.plots import plot_cp
+
+        return plot_cp(self._fitted, ax)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self.criterion != "sdr"

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -57,12 +58,16 @@ def number_text(value: float, digits: int = 4) -> str:
     return decimal_text(Decimal(f"{value + 0.0:.{digits}g}"))
 
 
-def mean_formatter(tree: Tree, digits: int = 4) -> Callable[[float], str]:
-    """Adds digits where the target is far from 0, so that 1e9 and 1e9 + 1 differ."""
+def mean_digits(tree: Tree, digits: int = 4) -> int:
+    """More than `digits` where the target is far from 0, so that 1e9 and 1e9 + 1 differ."""
     spread = math.sqrt(tree.sse[0] / tree.weight[0])
     size = float(np.abs(tree.value[0]).max())
     extra = int(math.log10(size) - math.log10(spread)) if 0 < spread < size else 0
-    return lambda value: number_text(value, min(digits + extra, 15))
+    return min(digits + extra, 15)
+
+
+def mean_formatter(tree: Tree, digits: int = 4) -> Callable[[float], str]:
+    return partial(number_text, digits=mean_digits(tree, digits))
 
 
 def value_text(feature: Feature, value: float | int) -> str:

@@ -1,0 +1,128 @@
+"""What the report's script reads: the unpruned tree and its cp table, as columns."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gputree.core.inputs import to_host
+from gputree.models.model import Model
+from gputree.models.observed import observed_targets
+from gputree.text.conditions import branch_condition
+from gputree.text.means import telling_targets
+from gputree.text.nodes import is_weighted, split_table
+from gputree.text.overview import cp_text, current_row, data_text, marked_rows, root_mse, title
+from gputree.text.paths import merged_conditions
+from gputree.text.values import mean_digits, name_text
+
+# A larger tree is pruned to this size, and the page says so.
+MAX_LEAVES = 50_000
+_MAX_TARGETS = 40
+_LEVELS_ON_A_CARD = 12
+_LEVELS_IN_A_RULE = 200
+
+
+def report_data(model: Model, X: Any, y: Any) -> dict[str, Any]:
+    if (X is None) != (y is None):
+        raise ValueError("Give the report both X and y, or neither.")
+    whole = model.prune(n_leaves=MAX_LEAVES)
+    schema, tree = whole.schema, whole.tree
+    targets = telling_targets(tree, _MAX_TARGETS)
+    notes = [data_text(model)]
+    if tree.n_leaves < model.grown.n_leaves:
+        notes.append(f"This page holds {tree.n_leaves:,} of {model.grown.n_leaves:,} leaves")
+    if len(targets) < len(schema.targets):
+        notes.append(f"Means are those of the {len(targets)} targets that differ most")
+    return {
+        "title": title(model),
+        "notes": notes,
+        "features": [name_text(name) for name in schema.names],
+        "targets": [name_text(schema.targets[target]) for target in targets],
+        "digits": mean_digits(tree),
+        "rootMse": root_mse(model),
+        "weighted": is_weighted(tree),
+        "nodes": _nodes(whole, targets),
+        "splits": _splits(whole),
+        "pruning": _pruning(model, whole),
+        "test": None if X is None else _test_errors(whole, X, y),
+    }
+
+
+def _nodes(model: Any, targets: np.ndarray) -> dict[str, Any]:
+    """`merged` is all that the path to a node asks of the feature of its last split."""
+    schema, tree = model.schema, model.tree
+    labels, merged = [""] * tree.n_nodes, [""] * tree.n_nodes
+    for node, conditions in merged_conditions(schema, tree):
+        if node:
+            feature = schema.features[tree.feature[tree.parent[node]]]
+            last = next(condition for condition in conditions if condition.feature is feature)
+            merged[node] = last.text(_LEVELS_IN_A_RULE)
+            branch = branch_condition(schema, tree, node, surrogates=False)
+            labels[node] = branch.short_text(_LEVELS_ON_A_CARD)
+    return {
+        "children": tree.n_children.tolist(),
+        "feature": tree.feature.tolist(),
+        "label": labels,
+        "merged": merged,
+        "n": tree.n_rows.tolist(),
+        "weight": _rounded(tree.weight),
+        "sse": _rounded(tree.sse),
+        "fall": _rounded(tree.sse_fall),
+        "means": _rounded(tree.value[:, targets].ravel(), mean_digits(tree) + 3),
+    }
+
+
+def _splits(model: Any) -> dict[str, Any]:
+    """`credit` is the share of its node's fall in SSE that a split earns for its feature."""
+    tree = model.tree
+    table = split_table(model, tree.splits.table, _LEVELS_IN_A_RULE)
+    position = {name: feature for feature, name in enumerate(model.schema.names)}
+    credit = np.where(table["role"] == "competitor", 0.0, np.nan_to_num(table["adj"], nan=1.0))
+    return {
+        "first": tree.first_split.tolist(),
+        "feature": [position[name] for name in table["feature"]],
+        "credit": _rounded(credit),
+        **{name: table[name].tolist() for name in ("role", "condition", "count")},
+        **{name: _rounded(table[name], 4) for name in ("improve", "agree", "adj")},
+    }
+
+
+def _pruning(model: Model, whole: Model) -> dict[str, Any]:
+    """`splitAt` is the first row of the cp table in whose tree each node is split."""
+    last = current_row(whole)
+    table = {name: values[: last + 1] for name, values in model.cp_table.items()}
+    split_at = (-table["cp"]).searchsorted(-whole.tree.complexity, side="right")
+    marks = marked_rows(model) | {"fitted": current_row(model)}
+    return {
+        "splitAt": split_at.tolist(),
+        "start": min(current_row(model), last),
+        "marks": {name: row for name, row in marks.items() if row <= last},
+        "cp": [cp_text(model, row) for row in range(last + 1)],
+        "leaves": table["n_leaves"].tolist(),
+        "error": _rounded(table["rel_error"]),
+        "cvError": _rounded(table["cv_error"]) if "cv_error" in table else None,
+        "cvSe": _rounded(table["cv_se"]) if "cv_se" in table else None,
+    }
+
+
+def _test_errors(model: Model, X: Any, y: Any) -> dict[str, Any]:
+    """`sse` is the error that each node would make, as a leaf, on the rows that reach it."""
+    tree = model.tree
+    leaves = to_host(model.apply(X))
+    rows, observed = observed_targets(model.schema, y, len(leaves))
+    at, remaining = leaves[rows], observed
+    sse = np.zeros(tree.n_nodes)
+    while len(at):
+        sse += np.bincount(at, ((remaining - tree.value[at]) ** 2).sum(axis=1), tree.n_nodes)
+        at, remaining = tree.parent[at[at > 0]], remaining[at > 0]
+    return {
+        "rows": len(rows),
+        "cells": observed.size,
+        "total": float(((observed - observed.mean(axis=0)) ** 2).sum()),
+        "sse": _rounded(sse),
+    }
+
+
+def _rounded(values: np.ndarray, digits: int = 8) -> list[float | None]:
+    """Fewer digits make a smaller file. What JSON cannot hold becomes null."""
+    return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in values.tolist()]
