@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
-from gputree.core.stages.predict import find_leaves
+from gputree.core.stages.predict import BLOCK, find_leaves
 from gputree.cpu_fallback import binning, histogram, predict, threads
 
 # The row counts are where the times of `python -m bench.sizes` level out.
@@ -23,16 +23,16 @@ SIZES = Sizes(
 )
 CACHE_LINE = 64
 
-# Stages that have a version tuned for a CPU.
-FASTER = {find_leaves: predict.find_leaves}
+# Stages that have a version tuned for a CPU, with the scratch that it needs.
+FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK)}
 
 
 class CpuDevice:
     name = "cpu"
 
-    def __init__(self, n_jobs: int | None = None, sizes: Sizes | None = None) -> None:
+    def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs
-        self.sizes = sizes or SIZES
+        self.sizes = SIZES
 
     @property
     def parallel_items(self) -> int:
@@ -48,6 +48,8 @@ class CpuDevice:
 
     def put(self, array: Array) -> np.ndarray:
         return to_host(array)
+
+    put_block = put
 
     def get(self, array: np.ndarray) -> np.ndarray:
         return array
@@ -81,7 +83,7 @@ class CpuDevice:
         mode: int = 0,
         scratch: int = 0,
     ) -> None:
-        stage = FASTER.get(stage, stage)
+        stage, scratch = FASTER.get(stage, (stage, scratch))
         n_threads = min(n_items, int(work / threads.WORK_PER_THREAD))
         n_threads = min(n_threads, threads.thread_count(self._n_jobs)) if n_threads > 1 else 1
         if n_items:

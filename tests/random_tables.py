@@ -89,3 +89,21 @@ def assert_same_trees(a, b):
     np.testing.assert_allclose(a.value, b.value, rtol=1e-12, atol=1e-9 * spread)
     for name in ("weight", "sse"):
         np.testing.assert_allclose(getattr(a, name), getattr(b, name), rtol=1e-9, err_msg=name)
+
+
+def random_options(seed, n_targets):
+    rng = np.random.default_rng([seed, 1])
+    return {
+        "max_depth": 5,
+        "min_samples_split": 2,
+        "min_samples_leaf": int(rng.choice([1, 3, 7])),
+        "missing": str(rng.choice(["learn", "surrogate"])),
+        "n_competitors": int(rng.choice([0, 2])),
+        "multiway": bool(rng.random() < 0.2),
+        "criterion": "sdr" if n_targets == 1 and rng.random() < 0.25 else "squared_error",
+    }
+
+
+def same_groups(a, b):
+    """Whether two labellings divide the rows in the same way."""
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))

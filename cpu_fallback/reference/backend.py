@@ -86,16 +86,16 @@ class ReferenceFrontier:
 
     def _search(self, node: int, rules: SplitRules, n_best: int) -> Iterator[Splits]:
         rows, weight, sse = self._rows[node], self.stats.weight[node], self.stats.sse[node]
-        w = self._backend.w[rows] / weight if rules.sdr else self._backend.w[rows]
-        moments = search.moments(self._deviations(rows)[1], w)
+        moments = search.moments(self._deviations(rows)[1], self._backend.w[rows])
         found, counts = {}, {}
         for feature, values, groups, missing in self._groups(rows, moments):
             kind = search.by_levels if self._is_nominal(feature) else search.by_threshold
             found[feature] = kind(values, groups, missing * rules.learn_missing, rules)
             counts[feature] = groups[:, search.ROWS].sum()
-        least = TIE * (np.sqrt(sse / weight) if rules.sdr else sse)
+        least = TIE * (np.sqrt(sse * weight) if rules.sdr else sse)
         for rank, split in enumerate(_best_first(found, least, n_best)):
             split.table["node"], split.table["role"] = node, COMPETITOR if rank else PRIMARY
+            split.table["gain"] /= weight if rules.sdr else 1.0
             split.table["count"] = counts[split.table["feature"][0]]
             yield split
 

@@ -44,7 +44,11 @@ class Device(Protocol):
     def holds(self, array: Array) -> bool:
         """Whether `put` needs no copy."""
 
-    def put(self, array: Array) -> Array: ...
+    def put(self, array: Array) -> Array:
+        """The array on the device, for stages to take."""
+
+    def put_block(self, block: Array) -> Array:
+        """A block of features on the device, in any layout, to be read by address."""
 
     def get(self, array: Array) -> np.ndarray: ...
 

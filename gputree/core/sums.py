@@ -62,14 +62,14 @@ def row_weight(batch: Batch, frame: np.ndarray, row: int) -> int:
 
 def row_sum(batch: Batch, frame: np.ndarray, slot: int, weight: int, target: int) -> int:
     if MODE == AGREEMENT:
-        return weight * (1 - 2 * batch.branch[unsigned(slot)])
+        return weight * (1 - 2 * int(batch.branch[unsigned(slot)]))
     y = batch.y[unsigned(batch.rows[unsigned(slot)]), unsigned(target)]
     return nearest(weight * ((y - frame[unsigned(CENTRES + target)]) * frame[SCALE]))
 
 
 def row_squares(batch: Batch, frame: np.ndarray, slot: int, weight: int) -> int:
     if MODE == AGREEMENT:
-        return 1 - batch.branch[unsigned(slot)]
+        return 1 - int(batch.branch[unsigned(slot)])
     squares = 0.0
     for target in range(n_targets(batch)):
         s = float(row_sum(batch, frame, slot, weight, target))

@@ -125,12 +125,15 @@ class Tree:
             arrays[name][~stays_split[kept]] = 0
         return Tree(splits=splits, **arrays)
 
-    def importances(self, n_features: int) -> np.ndarray:
-        """SSE removed by each feature; a surrogate earns its adjusted share of the split's."""
+    def importances(self, n_features: int, gains_are_sse: bool = False) -> np.ndarray:
+        """SSE removed by each feature; a surrogate earns its adjusted share of the split's.
+
+        With `gains_are_sse`, only the rows that had the feature count, as in rpart.
+        """
         table = self.splits.table
         share = (table["role"] == PRIMARY) + (table["role"] == SURROGATE) * table["adjusted"]
-        credit = share * self.sse_fall[table["node"]]
-        return np.bincount(table["feature"], credit, n_features).astype(float)
+        fall = self._of_primary("gain", 0.0) if gains_are_sse else self.sse_fall
+        return np.bincount(table["feature"], share * fall[table["node"]], n_features).astype(float)
 
     def _of_primary(self, name: str, for_leaves: float) -> np.ndarray:
         column = self.splits.table[name]

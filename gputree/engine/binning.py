@@ -30,7 +30,7 @@ def bins_shape(device: Device, columns: Columns) -> tuple[int, int]:
 
 
 def bin_table(device: Device, columns: Columns, targets: Targets) -> BinnedTable:
-    blocks = tuple(map(device.put, columns.blocks))
+    blocks = tuple(map(device.put_block, columns.blocks))
     described = describe(blocks, device.address)
     storage, on_device = described[:, 2], device.put(described)
     cuts = _cuts(device, on_device, columns.n_levels, _sample(targets))

@@ -8,7 +8,7 @@ from gputree.core.gains import FIND
 from gputree.core.inputs import Array
 from gputree.core.ranges import batches, starts_of
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
-from gputree.core.stages.levels import split_levels
+from gputree.core.stages.levels import AXIS_ROOM, split_levels
 from gputree.core.stages.tally import Tally, tally_rows
 from gputree.core.stages.tiles import tile
 from gputree.core.sums import SUMS
@@ -40,7 +40,7 @@ def best_groupings(
             device.empty(n, np.float64),
         )
         _tally(nodes, some.take(np.flatnonzero(~binned[part])), tally)
-        axes = device.empty((len(some), 3, nodes.words - SUMS), np.float64)
+        axes = device.empty((len(some), AXIS_ROOM, nodes.words - SUMS), np.float64)
         pairs, finds = np.zeros((n, 2), np.int32), np.zeros(len(some), FIND)
         nodes.launch(split_levels, len(some), some, sheets, tally, axes, pairs, finds, work=30 * n)
         yield some["origin"], finds, pairs

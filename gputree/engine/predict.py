@@ -64,7 +64,7 @@ class DevicePredictor:
         return by_span(np.add, sums, counts)
 
     def _all_rows(self, columns: Columns, leaves: Array, predictions: Array) -> None:
-        blocks = [self._device.put(block) for block in columns.blocks]
+        blocks = [self._device.put_block(block) for block in columns.blocks]
         described = describe(blocks, self._device.address)
         self._descend(described, columns.n_rows, NO_ROWS, NO_ROWS, leaves, predictions)
 
@@ -74,7 +74,6 @@ class DevicePredictor:
             -(-n // BLOCK),
             *(self._routes, self._values, columns, n, *rows_roots_and_results),
             work=20 * n,
-            scratch=2 * BLOCK,
         )
 
 

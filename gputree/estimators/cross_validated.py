@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from gputree.arguments import check_choice, check_whole
 from gputree.estimators.regression_tree import RegressionTree
 from gputree.growing.cross_validation import chosen_row, cross_validate
@@ -103,4 +105,6 @@ class RegressionTreeCV(RegressionTree):
     def _check(self) -> None:
         super()._check()
         check_whole("n_repeats", self.n_repeats, 1)
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            check_whole("random_state", self.random_state, 0, optional=True)
         check_choice("selection", self.selection, ("1se", "min"))

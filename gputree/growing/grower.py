@@ -77,7 +77,7 @@ def _may_split(stats: NodeStats, growth: Growth) -> np.ndarray:
 def _share_done(rows_left: float, depth: int, growth: Growth) -> float:
     """A guess: rows drain away near the end, and depths cost about the same until then."""
     by_depth = depth / growth.max_depth if growth.max_depth else depth / (depth + 10)
-    return 1 - rows_left * (1 - by_depth)
+    return float(1 - rows_left * (1 - by_depth))
 
 
 def _divide(

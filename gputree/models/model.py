@@ -52,7 +52,8 @@ class Model:
 
     def importances(self) -> np.ndarray:
         """The SSE that each feature removes, in the target's squared units."""
-        return self.tree.importances(len(self.schema.features))
+        gains_are_sse = self.parameters.get("criterion") != "sdr"
+        return self.tree.importances(len(self.schema.features), gains_are_sse)
 
     def prune(self, cp: float | None = None, n_leaves: int | None = None) -> "Model":
         if (cp is None) == (n_leaves is None):

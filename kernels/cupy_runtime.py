@@ -1,0 +1,138 @@
+"""Memory, copies and launches through CuPy, on the calling thread's current stream."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+
+from gputree.atomic import write_atomically
+from gputree.core.compiling import fingerprint
+from gputree.kernels.arrays import GpuArray
+from gputree.kernels.runtime import ENTRY, Card, Kernel
+
+# One thread cannot copy into pinned memory as fast as the bus takes it from there.
+STAGING_BYTES = 16 << 20
+STAGING_THREADS = 8
+
+
+class CupyRuntime:
+    def __init__(self, device_id: int) -> None:
+        self._id = device_id
+        with self._current() as device:
+            self._capability = divmod(int(device.compute_capability), 10)
+            about = device.attributes
+        self.card = Card(
+            about["MultiProcessorCount"],
+            about["MaxSharedMemoryPerBlockOptin"],
+            about["MaxThreadsPerBlock"],
+        )
+        self._functions: dict[Kernel, Any] = {}
+
+    def free_memory(self) -> int:
+        with self._current() as device:
+            return device.mem_info[0] + cupy.get_default_memory_pool().free_bytes()
+
+    def allocate(self, n_bytes: int, zeroed: bool) -> tuple[Any, int]:
+        with self._current():
+            memory = cupy.cuda.alloc(n_bytes)
+            if zeroed and n_bytes:
+                memory.memset_async(0, n_bytes)
+        return memory, memory.ptr
+
+    def upload(self, address: int, data: np.ndarray) -> None:
+        with self._current():
+            if data.nbytes > 2 * STAGING_BYTES:
+                self._upload_in_parallel(address, data)
+            elif data.nbytes:
+                self._bytes_at(address, data.nbytes).set(_as_bytes(np.ascontiguousarray(data)))
+
+    def download(self, address: int, n_bytes: int) -> np.ndarray:
+        with self._current():
+            return self._bytes_at(address, n_bytes).get() if n_bytes else np.empty(0, np.uint8)
+
+    def adopt(self, array: Any) -> GpuArray:
+        with self._current():
+            array = array if array.device.id == self._id else cupy.array(array)
+        return GpuArray(array, array.data.ptr, array.shape, array.dtype, array.strides)
+
+    def hand_over(self, array: GpuArray) -> Any:
+        with self._current():
+            return cupy.ndarray(array.shape, array.dtype, array.owner)
+
+    def sort_rows(self, array: GpuArray) -> None:
+        with self._current():
+            rows = self.hand_over(array)
+            rows[...] = cupy.sort(rows, axis=1)
+
+    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
+        with self._current():
+            if kernel not in self._functions:
+                function = cupy.RawModule(path=str(self._cubin(kernel))).get_function(ENTRY)
+                if shared_bytes:
+                    function.max_dynamic_shared_size_bytes = self.card.shared_bytes
+                self._functions[kernel] = function
+            arguments = tuple(np.array(words, np.int64))
+            self._functions[kernel](
+                (blocks,), (kernel.threads,), arguments, shared_mem=shared_bytes
+            )
+
+    def _current(self) -> Any:
+        return cupy.cuda.Device(self._id)
+
+    def _bytes_at(self, address: int, n_bytes: int) -> Any:
+        memory = cupy.cuda.UnownedMemory(address, n_bytes, None, self._id)
+        return cupy.ndarray((n_bytes,), np.uint8, cupy.cuda.MemoryPointer(memory, 0))
+
+    def _upload_in_parallel(self, address: int, data: np.ndarray) -> None:
+        data = data.reshape(-1) if data.flags.c_contiguous else data
+        row_bytes = data.nbytes // len(data)
+        step = max(1, STAGING_BYTES // row_bytes)
+
+        def copy(first: int) -> None:
+            with self._current():
+                stream = cupy.cuda.Stream(non_blocking=True)
+                pinned = cupyx.empty_pinned((step * row_bytes,), np.uint8)
+                for start in range(first * step, len(data), STAGING_THREADS * step):
+                    part = data[start : start + step]
+                    np.copyto(np.ndarray(part.shape, part.dtype, pinned), part)
+                    target = self._bytes_at(address + start * row_bytes, part.nbytes)
+                    target.set(pinned[: part.nbytes], stream=stream)
+                    stream.synchronize()
+
+        # The pool may have handed out memory that queued work is still using.
+        cupy.cuda.get_current_stream().synchronize()
+        with ThreadPoolExecutor(STAGING_THREADS) as threads:
+            list(threads.map(copy, range(STAGING_THREADS)))
+
+    def _cubin(self, kernel: Kernel) -> Path:
+        """The compiled kernel, kept beside CuPy's own and named after all that it depends on."""
+        key = repr((kernel.signature, kernel.threads, self._capability)).encode() + _sources()
+        digest = fingerprint(kernel.stage.function, {"MODE": kernel.mode}, key)
+        folder = Path(os.environ.get("CUPY_CACHE_DIR", "~/.cupy/kernel_cache")).expanduser()
+        path = folder / f"gputree_{kernel.stage.name}_{kernel.mode}_{digest}.cubin"
+        if not path.exists():
+            from gputree.kernels.compiler import compile_kernel
+
+            cubin = compile_kernel(kernel, self._capability).cubin
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, cubin)
+        return path
+
+
+def _as_bytes(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
+@cache
+def _sources() -> bytes:
+    from gputree.core import lowering
+
+    here = Path(__file__).parent
+    files = (here / "primitives.py", here / "drivers.py", Path(lowering.__file__))
+    return version("numba-cuda").encode() + b"".join(file.read_bytes() for file in files)

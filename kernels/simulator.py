@@ -1,0 +1,98 @@
+"""The runtime for Numba's CUDA simulator, which runs the real kernels as Python threads.
+
+Memory is host memory reached only by address, and arguments are rebuilt from the words that a
+real launch would get, so everything but CuPy itself is exercised.
+"""
+
+import ctypes
+import math
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gputree.kernels.arrays import GpuArray
+from gputree.kernels.compiler import bound_driver
+from gputree.kernels.runtime import Card, Kernel
+from gputree.kernels.toolkit import cuda
+
+_one_launch = threading.Lock()
+
+
+class SimulatedRuntime:
+    """A tiny card, since each simulated thread is a real one."""
+
+    card = Card(processors=1, shared_bytes=64 << 10, max_threads=4)
+
+    def free_memory(self) -> int:
+        return 1 << 30
+
+    def allocate(self, n_bytes: int, zeroed: bool) -> tuple[Any, int]:
+        # A GPU's fresh memory holds anything.
+        memory = np.full(n_bytes + 1, 0 if zeroed else 0xA5, np.uint8)
+        return memory, memory.ctypes.data
+
+    def upload(self, address: int, data: np.ndarray) -> None:
+        _array_at(address, data.shape, data.dtype)[...] = data
+
+    def download(self, address: int, n_bytes: int) -> np.ndarray:
+        return _array_at(address, (n_bytes,), np.dtype(np.uint8)).copy()
+
+    def adopt(self, array: Any) -> GpuArray:
+        raise TypeError("The CUDA simulator cannot read an array on a real GPU.")
+
+    def hand_over(self, array: GpuArray) -> Any:
+        return _array_at(array.address, array.shape, array.dtype).copy()
+
+    def sort_rows(self, array: GpuArray) -> None:
+        _array_at(array.address, array.shape, array.dtype).sort()
+
+    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
+        if shared_bytes > self.card.shared_bytes:
+            raise ValueError(f"{kernel.stage.name} asks for too much shared memory.")
+        remaining = iter(words)
+        arguments = [_rebuilt(signature, remaining) for signature in kernel.signature]
+        with _one_launch:
+            _thread[blocks, kernel.threads, 0, shared_bytes](lambda: _driver(kernel)(*arguments))
+
+
+@cuda.jit
+def _thread(run: Callable[[], None]) -> None:
+    with np.errstate(all="ignore"):
+        run()
+
+
+class _RunningKernel:
+    """Stands for `cuda` in the stages: during a launch, the simulator replaces this module's."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cuda, name)
+
+
+@cache
+def _driver(kernel: Kernel) -> Any:
+    return bound_driver(kernel, lambda function: function, {}, cuda=_RunningKernel())
+
+
+def _array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    n_bytes = math.prod(shape) * dtype.itemsize
+    if not n_bytes:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, (ctypes.c_uint8 * n_bytes).from_address(address))
+
+
+def _rebuilt(signature: Any, words: Iterator[int]) -> Any:
+    if isinstance(signature, str):
+        word = np.int64(next(words))
+        return word if signature == "int" else word.view(np.float64)
+    kind, inner = signature
+    if isinstance(inner, tuple):
+        parts = [_rebuilt(part, words) for part in inner]
+        return tuple(parts) if kind is tuple else kind(*parts)
+    _, _, size, itemsize, address, *layout = (next(words) for _ in range(5 + 2 * inner))
+    array = _array_at(address, tuple(layout[:inner]), kind)
+    if size and (array.size, array.itemsize, *array.strides) != (size, itemsize, *layout[inner:]):
+        raise ValueError("A kernel was given an array that is not contiguous.")
+    return array

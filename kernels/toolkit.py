@@ -1,0 +1,15 @@
+"""The one place that imports Numba's CUDA target, or its simulator."""
+
+from numba import cuda, from_dtype, types
+from numba.core import cgutils
+
+from gputree.kernels.availability import simulated
+
+if simulated():
+    # The simulator runs plain Python, so nothing is lowered.
+    intrinsic = libdevice = None
+else:
+    from numba.cuda import libdevice  # type: ignore[no-redef]
+    from numba.cuda.extending import intrinsic  # type: ignore[no-redef]
+
+__all__ = ["cgutils", "cuda", "from_dtype", "intrinsic", "libdevice", "types"]

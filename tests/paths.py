@@ -1,0 +1,28 @@
+"""Sizes that force each code path of the engine in turn."""
+
+from dataclasses import replace
+
+PATHS = {
+    "defaults": {},
+    "sorting": {"sorted_node_rows": 10**6},
+    "histograms": {
+        "sorted_node_rows": 0,
+        "sorted_segment_rows": 10**4,
+        "kept_histogram_rows": 10**9,
+    },
+    "subtraction, zoom and tiles": {
+        "sorted_node_rows": 8,
+        "sorted_segment_rows": 1,
+        "kept_histogram_rows": 0,
+        "tile_rows": 37,
+    },
+    "few features at a time": {"sorted_node_rows": 40, "batch_bytes": 20_000},
+    "a full pool": {"sorted_node_rows": 8, "kept_histogram_rows": 0, "batch_bytes": 300_000},
+}
+
+
+def forced(sizes, path):
+    changes = PATHS[path]
+    if sizes.team_rows == sizes.tile_rows and "tile_rows" in changes:
+        changes = changes | {"team_rows": changes["tile_rows"]}
+    return replace(sizes, **changes)

@@ -1,0 +1,176 @@
+"""CUDA gives the CPU's answers to the bit: on a GPU, or on tiny tables in the simulator."""
+
+import gc
+import os
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+from gputree import RegressionTree, RegressionTreeCV, SplitSearch, load
+from gputree.backends import cuda_problem
+from gputree.kernels.availability import simulated
+from tests.paths import PATHS, forced
+from tests.random_tables import assert_identical_trees, random_options, random_table
+
+pytestmark = pytest.mark.skipif(bool(cuda_problem()), reason=f"no GPU: {cuda_problem()}")
+on_hardware = pytest.mark.skipif(simulated(), reason="needs a real GPU")
+ROWS = 400 if simulated() else 30_000
+
+
+@pytest.fixture(scope="module", autouse=True)
+def note_kernels():
+    """Write down what the simulator launches, for `test_cuda_without_gpu` to compile."""
+    if not (simulated() and "GPUTREE_KERNEL_LIST" in os.environ):
+        yield
+        return
+    from gputree.kernels.simulator import SimulatedRuntime
+
+    seen, launch = set(), SimulatedRuntime.launch
+
+    def noting(runtime, kernel, *rest):
+        seen.add(
+            (kernel.stage.function.__module__, kernel.stage.name, kernel.mode, kernel.signature)
+        )
+        launch(runtime, kernel, *rest)
+
+    SimulatedRuntime.launch = noting
+    sys.setswitchinterval(1e-4)
+    yield
+    with open(os.environ["GPUTREE_KERNEL_LIST"], "wb") as file:
+        pickle.dump(seen, file)
+
+
+@pytest.fixture
+def device(monkeypatch):
+    from gputree.backends import cuda_device
+    from gputree.tables.encoding import learn_features
+
+    device = cuda_device(learn_features(np.zeros((1, 1)))[0])
+    monkeypatch.setattr(device, "sizes", device.sizes)
+    return device
+
+
+def assert_cuda_is_cpu(estimator, X, y, w=None, **options):
+    cuda, cpu = (estimator(backend=name, **options).fit(X, y, w) for name in ("cuda", "cpu"))
+    assert cuda.backend_ == "cuda"
+    assert cuda.get_n_leaves() > 1
+    assert_identical_trees(cuda.tree_, cpu.tree_)
+    np.testing.assert_array_equal(cuda.predict(X), cpu.predict(X))
+    np.testing.assert_array_equal(cuda.apply(X), cpu.apply(X))
+    return cuda, cpu
+
+
+def clumped_table(n_targets, n_features=3):
+    """One feature has far more values than bins, so that bins survive and are zoomed."""
+    X, y, w = random_table(n_targets, ROWS, n_features, n_targets)
+    rng = np.random.default_rng(0)
+    X["fine"] = rng.normal(size=ROWS)
+    X["label"] = rng.choice([*"abcdefghijklmnop", None], ROWS)
+    signal = 2 * X["fine"].abs() + 2 * (X["label"] < "e") + rng.normal(size=ROWS)
+    return X, (y.T / y.std() + signal.to_numpy()).T, w
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_every_path(path, device):
+    device.sizes = forced(device.sizes, path)
+    X, y, _ = clumped_table(1, 1)
+    assert_cuda_is_cpu(RegressionTree, X, y, max_depth=2 if simulated() else 8, n_competitors=1)
+
+
+@pytest.mark.parametrize(
+    ("n_targets", "options"),
+    [(4, {}), (1, {"missing": "surrogate"}), (1, {"criterion": "sdr", "multiway": True})],
+)
+def test_every_criterion_with_weights(n_targets, options, device):
+    device.sizes = forced(device.sizes, "subtraction, zoom and tiles")
+    X, y, _ = clumped_table(n_targets, 1)
+    w = np.random.default_rng(0).lognormal(size=ROWS)
+    for max_depth, rows in ((2, ROWS), (4, 40)):
+        table = X[:rows], y[:rows], w[:rows]
+        sizes = {"min_samples_leaf": 1, "min_samples_split": 2, "max_depth": max_depth}
+        assert_cuda_is_cpu(RegressionTree, *table, **sizes, **options)
+
+
+@pytest.mark.parametrize("seed", range(3 if simulated() else 60))
+def test_random_tables(seed, device):
+    device.sizes = forced(device.sizes, list(PATHS)[seed % len(PATHS)])
+    n_targets = 3 if seed % 4 == 3 else 1
+    table = random_table(seed, 120 if simulated() else [300, 3000][seed % 2], 4, n_targets)
+    assert_cuda_is_cpu(RegressionTree, *table, **random_options(seed, n_targets))
+
+
+@pytest.mark.parametrize("shared_kb", [64, 99, 227])
+def test_histograms_fit_the_cards_shared_memory(shared_kb, device, monkeypatch):
+    card = device.runtime.card
+    if not simulated() and shared_kb << 10 > card.shared_bytes:
+        pytest.skip("this card has less")
+    shrunk = card._replace(shared_bytes=shared_kb << 10, max_threads=max(card.max_threads, 16))
+    monkeypatch.setattr(device.runtime, "card", shrunk)
+    rng = np.random.default_rng(0)
+    X = np.asfortranarray(rng.random((150 if simulated() else ROWS, 37), np.float32))
+    options = {"max_depth": 1, "n_competitors": 36, "exact": False}
+    assert_cuda_is_cpu(RegressionTree, X, X @ rng.normal(size=37), **options)
+
+
+def test_cross_validation_and_searches():
+    X, y, _ = (part if part is None else part[: ROWS // 2] for part in clumped_table(1, 1))
+    cuda, cpu = assert_cuda_is_cpu(RegressionTreeCV, X, y, cv=3, max_depth=2, selection="min")
+    np.testing.assert_array_equal(cuda.cp_table_["cv_error"], cpu.cp_table_["cv_error"])
+    rows = np.arange(len(y)) % 2 == 0
+    cuda, cpu = (SplitSearch(X, y, backend=name).with_target(y**2) for name in ("cuda", "cpu"))
+    assert cuda.best(rows) == cpu.best(rows)
+
+
+def test_a_saved_model_forgets_the_gpu(tmp_path, monkeypatch):
+    X, y, _ = (part if part is None else part[:60] for part in clumped_table(1, 1))
+    model = RegressionTree(backend="cuda").fit(X, y)
+    model.save(tmp_path / "model")
+    expected = model.predict(X)
+    monkeypatch.setattr("gputree.backends.cuda_problem", lambda: "there is none.")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict(X), expected)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected)
+
+
+@on_hardware
+@pytest.mark.parametrize("signal", [1, 0])
+def test_large_tables_repeat_exactly_in_any_row_order(signal):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1_000_000, 40)).astype(np.float32)
+    y = signal * (X[:, 0] + np.sin(3 * X[:, 1])) + rng.normal(size=len(X))
+    expected = assert_cuda_is_cpu(RegressionTree, X, y, max_depth=10)[1].tree_
+    for _ in range(10):
+        order = rng.permutation(len(y))
+        model = RegressionTree(max_depth=10, backend="cuda").fit(X[order], y[order])
+        assert_identical_trees(model.tree_, expected)
+
+
+@on_hardware
+def test_gpu_arrays_stay_there_and_may_come_from_another_stream():
+    import cupy
+
+    with cupy.cuda.Stream(non_blocking=True):
+        X = cupy.random.default_rng(0).random((2_000_000, 30))
+        for _ in range(50):
+            X = cupy.sin(3 * X)
+        y = X[:, 0] + X[:, 2] ** 2
+    model = RegressionTree(max_depth=6).fit(X[:, ::2], y)
+    expected = RegressionTree(max_depth=6, backend="cpu").fit(X.get()[:, ::2], y.get())
+    assert_identical_trees(model.tree_, expected.tree_)
+    predicted = model.predict(X[:, ::2])
+    assert isinstance(predicted, cupy.ndarray)
+    np.testing.assert_array_equal(predicted.get(), expected.predict(X.get()[:, ::2]))
+
+
+@on_hardware
+def test_fits_leak_no_device_memory():
+    import cupy
+
+    X, y, _ = clumped_table(1)
+    used = []
+    for _ in range(20):
+        RegressionTree(backend="cuda", max_depth=4).fit(X, y)
+        gc.collect()
+        used.append(cupy.get_default_memory_pool().used_bytes())
+    assert used[-1] == used[0]

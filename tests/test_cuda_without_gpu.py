@@ -1,0 +1,70 @@
+"""Every kernel runs in Numba's simulator, and compiles for real GPUs."""
+
+import importlib
+import os
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gputree.core.compiling import Stage
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.xdist_group("cuda")
+pytest.importorskip("numba_cuda")
+
+# Pruning reads the finished tree, which is on the host.
+HOST_ONLY = {"find_complexities"}
+# These only bound gains, or multiply by a power of two, so fusing cannot change a tree.
+MAY_FUSE = {"mark_survivors", "mark_branches", "find_leaves", "tally_rows"}
+
+
+@pytest.fixture(scope="module")
+def launched(tmp_path_factory):
+    listing = tmp_path_factory.mktemp("kernels") / "launched"
+    simulator = os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "GPUTREE_KERNEL_LIST": str(listing)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/test_cuda.py"]
+    done = subprocess.run(command, cwd=ROOT, env=simulator, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    kernels = sorted(pickle.loads(listing.read_bytes()), key=lambda kernel: kernel[:3])
+    return [
+        (getattr(importlib.import_module(module), name), *rest) for module, name, *rest in kernels
+    ]
+
+
+def test_every_stage_runs_in_the_simulator(launched):
+    defined = set()
+    for folder, package in (("gputree/core/stages", "core.stages"), ("kernels", "kernels")):
+        for file in (ROOT / folder).glob("*.py"):
+            if "@stage" in file.read_text():
+                module = importlib.import_module(f"gputree.{package}.{file.stem}")
+                defined |= {v.name for v in vars(module).values() if isinstance(v, Stage)}
+    assert defined - {stage.name for stage, *_ in launched} == HOST_ONLY
+
+
+@pytest.mark.parametrize("capability", [(7, 5), (9, 0)])
+def test_every_kernel_compiles_with_no_fused_arithmetic(launched, capability, monkeypatch):
+    from gputree.kernels.compiler import compile_kernel
+    from gputree.kernels.runtime import Kernel
+
+    gpu = SimpleNamespace(compute_capability=capability)
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
+    for stage, mode, signature in launched:
+        # The oldest architecture takes every variant, and a current one the default's.
+        if mode and capability != (7, 5):
+            continue
+        ptx, cubin = compile_kernel(Kernel(stage, mode, signature, 512), capability)
+        assert cubin.startswith(b"\x7fELF")
+        if stage.name not in MAY_FUSE:
+            assert not fusable(ptx), stage.name
+
+
+def fusable(ptx):
+    """Multiply-adds, and products without a rounding mode that the assembler may fuse later."""
+    products = set(re.findall(r"mul\.f64\s+(%\w+)", ptx))
+    added = re.findall(r"(?:add|sub)\.f64\s+%\w+, (\S+), (\S+);", ptx)
+    return re.findall(r"fma\.\w+\.f64", ptx) + [pair for pair in added if products & set(pair)]
