@@ -1,5 +1,6 @@
 """Choosing where the work runs. The only module that names the backends."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -67,31 +68,38 @@ def open_backend(columns: Columns, targets: Targets, placement: Placement) -> Ba
     return DeviceBackend(host_device(placement.n_jobs), columns, targets, placement.memory_limit)
 
 
+def tree_predictor(device: Device | None, tree: Tree) -> Predictor:
+    """No device means the reference backend."""
+    if device is None:
+        from gputree.cpu_fallback.reference.predict import ReferencePredictor
+
+        return ReferencePredictor(tree)
+    from gputree.engine.predict import DevicePredictor
+
+    return DevicePredictor(device, tree)
+
+
 class Predictors:
-    """A tree's predictors, each made when first needed.
+    """The predictors of a tree, or of whatever else `make` takes, each made when first needed.
 
     Rows on a GPU are predicted there. Rows on the host stay there, since copying them to a GPU
     would take longer than the prediction, unless the placement asks for CUDA and it works.
     """
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, fitted: Any, make: Callable[..., Predictor] = tree_predictor) -> None:
+        self._fitted, self._make = fitted, make
         self._made: dict[Any, Predictor] = {}
 
     def for_columns(self, columns: Columns, placement: Placement | None) -> Predictor:
         backend, n_jobs = (placement.backend, placement.n_jobs) if placement else ("auto", None)
         if backend == "reference" and not columns.on_gpu:
-            from gputree.cpu_fallback.reference.predict import ReferencePredictor
-
-            return ReferencePredictor(self._tree)
+            return self._make(None, self._fitted)
         use_gpu = columns.on_gpu or (backend == "cuda" and not cuda_problem())
         key = cuda_device(columns) if use_gpu else n_jobs
         if key not in self._made:
-            from gputree.engine.predict import DevicePredictor
-
             device = cuda_device(columns) if use_gpu else host_device(n_jobs)
-            self._made[key] = DevicePredictor(device, self._tree)
+            self._made[key] = self._make(device, self._fitted)
         return self._made[key]
 
     def __reduce__(self) -> tuple:
-        return Predictors, (self._tree,)
+        return Predictors, (self._fitted, self._make)

@@ -1,0 +1,1 @@
+"""Fitting and evaluating trees that have a linear formula in each leaf."""

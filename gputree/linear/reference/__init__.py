@@ -1,0 +1,1 @@
+"""Model trees on the reference backend: plain NumPy, written for reading."""
