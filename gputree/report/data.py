@@ -1,6 +1,7 @@
 """What the report's script reads: the unpruned tree and its cp table, as columns."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ def report_data(model: Model, X: Any, y: Any) -> dict[str, Any]:
         "weighted": is_weighted(tree),
         "nodes": _nodes(whole, targets),
         "splits": _splits(whole),
+        "credits": _credits(whole),
         "pruning": _pruning(model, whole),
         "test": None if X is None else _test_errors(whole, X, y),
     }
@@ -67,24 +69,27 @@ def _nodes(model: Any, targets: np.ndarray) -> dict[str, Any]:
         "n": tree.n_rows.tolist(),
         "weight": _rounded(tree.weight),
         "sse": _rounded(tree.sse),
-        "fall": _rounded(tree.sse_fall),
         "means": _rounded(tree.value[:, targets].ravel(), mean_digits(tree) + 3),
     }
 
 
 def _splits(model: Any) -> dict[str, Any]:
-    """`credit` is the share of its node's fall in SSE that a split earns for its feature."""
     tree = model.tree
     table = split_table(model, tree.splits.table, _LEVELS_IN_A_RULE)
-    position = {name: feature for feature, name in enumerate(model.schema.names)}
-    credit = np.where(table["role"] == "competitor", 0.0, np.nan_to_num(table["adj"], nan=1.0))
     return {
         "first": tree.first_split.tolist(),
-        "feature": [position[name] for name in table["feature"]],
-        "credit": _rounded(credit),
         **{name: table[name].tolist() for name in ("role", "condition", "count")},
         **{name: _rounded(table[name], 4) for name in ("improve", "agree", "adj")},
     }
+
+
+def _credits(model: Model) -> dict[str, Any]:
+    """Each split's feature and what it earns: its importance, were it a feature of its own."""
+    splits = model.tree.splits
+    apart = splits.table.copy()
+    apart["feature"] = np.arange(len(apart))
+    earned = replace(model, grown=replace(model.tree, splits=replace(splits, table=apart)))
+    return {"feature": splits.table["feature"].tolist(), "earned": _rounded(earned.importances())}
 
 
 def _pruning(model: Model, whole: Model) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 // The parts of the page that are text: metrics, the inspected node, importances and rules.
 
 const MAX_IMPORTANCES = 20;
+const MAX_CLAUSES = 30;
 
 const facts = (pairs) =>
   pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
@@ -107,10 +108,16 @@ function showRules(tree, order, limit) {
   const key = { tree: () => 0, rows: (leaf) => -tree.n[leaf], high: (leaf) => -mean(leaf), low: mean };
   const keyed = tree.leaves.map((leaf) => [key[order](leaf), leaf]).sort((a, b) => a[0] - b[0]);
   const shown = keyed.slice(0, limit).map(([, leaf]) => leaf);
-  const conditions = (leaf) =>
-    leaf
-      ? tree.conditions(leaf).flatMap((c, i) => (i ? [html("span", { class: "and" }, " and "), c] : c))
-      : "all rows";
+  const clause = (text, position) => [
+    html("span", { class: "and" }, position ? " and " : ""),
+    html("span", { class: "clause" }, text),
+  ];
+  const conditions = (leaf) => {
+    const all = tree.conditions(leaf);
+    const rest = all.length - MAX_CLAUSES;
+    const ending = rest > 0 ? ` and ${count(rest)} more: click to see them` : "";
+    return leaf ? [...all.slice(0, MAX_CLAUSES).flatMap(clause), ending] : "all rows";
+  };
   const { targets, formulas } = tree.data;
   const columns = [
     ["Leaf", true, (leaf) => String(tree.number[leaf])],

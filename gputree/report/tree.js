@@ -85,11 +85,12 @@ class Tree {
 
   importances() {
     if (this.data.importances) return this.data.importances;
-    const { first, feature, credit } = this.data.splits;
+    const { first } = this.data.splits;
+    const { feature, earned } = this.data.credits;
     const sums = this.data.features.map(() => 0);
     for (const node of this.kept.filter((node) => this.isSplit(node))) {
       for (let split = first[node]; split < first[node + 1]; split++) {
-        sums[feature[split]] += credit[split] * this.fall[node];
+        sums[feature[split]] += earned[split];
       }
     }
     return sums;
