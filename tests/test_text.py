@@ -18,7 +18,7 @@ i = np.arange(100)
 
 
 def fit(X, y, weights=None, **options):
-    return RegressionTree(backend="reference", **options).fit(X, y, weights)
+    return RegressionTree(**{"backend": "reference"} | options).fit(X, y, weights)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,8 @@ def surrogates():
         {"missing": "surrogate"},
         {"missing": "surrogate", "max_surrogates": 1},
         {"multiway": True},
+        {"backend": "cpu", "missing": "surrogate"},
+        {"backend": "cpu", "exact": False},
     ],
     ids=str,
 )

@@ -15,7 +15,7 @@ from gputree.text.values import counted
 _MAX_BARS = 60
 _MAX_LINEAR_LEAVES = 25
 _CV = "Cross-validated ± 1 SE"
-_CP_TICKS = 9
+_LETTERS_ACROSS = 56
 _TALLY_HEIGHT = 0.16  # of the axes
 
 
@@ -84,18 +84,30 @@ def _label_axes(ax: Axes, model: Model) -> None:
     if sizes[-1] > _MAX_LINEAR_LEAVES:
         places = np.log(sizes)
         ax.set_xscale("log", subs=(2, 5))
+        ax.tick_params("x", which="both", length=3.5)
         plain = StrMethodFormatter("{x:,.0f}")
         ax.xaxis.set_major_formatter(plain)
         ax.xaxis.set_minor_formatter(plain if sizes[-1] < 2000 else NullFormatter())
     else:
         ax.set_xlim(0.5, sizes[-1] + 0.5)
         ax.xaxis.set_major_locator(MaxNLocator(13, integer=True, min_n_ticks=1))
-    rows, apart = [0], np.ptp(places) / _CP_TICKS
-    while (row := places.searchsorted(places[rows[-1]] + apart, "right")) < len(places):
-        rows.append(int(row))
+    labels = _spaced_cps(model, places)
     top = ax.secondary_xaxis("top")
-    top.set_ticks(sizes[rows], [cp_text(model, row, 2) for row in rows], size=7.5, color=MUTED)
+    top.set_ticks(sizes[list(labels)], list(labels.values()), size=7.5, color=MUTED)
     top.minorticks_off()
     top.tick_params(color=FAINT)
     top.spines["top"].set_color(FAINT)
     top.set_xlabel("cp", size=8.5, color=MUTED)
+
+
+def _spaced_cps(model: Model, places: np.ndarray) -> dict[int, str]:
+    """The cps of as many rows as have room along the top."""
+    letter = np.ptp(places) / _LETTERS_ACROSS
+    labels: dict[int, str] = {}
+    free = -np.inf
+    for row in np.unique(places.searchsorted(np.linspace(places[0], places[-1], 100))).tolist():
+        text = cp_text(model, row, 2)
+        half = (len(text) / 2 + 1) * letter
+        if places[row] - half >= free:
+            labels[row], free = text, places[row] + half
+    return labels

@@ -1,6 +1,6 @@
 // Error against size. Clicking picks the nearest size.
 
-const CHART = { left: 40, right: 390, top: 26, bottom: 212 };
+const CHART = { left: 40, right: 378, top: 26, bottom: 212 };
 
 class CpChart {
   constructor(element, pruning, onPick) {

@@ -73,13 +73,24 @@ def _narrowed(feature: Feature, value: float, high: float) -> float:
 
 
 def _round_time(feature: Feature, low: float, exact: int, high: float) -> Bound:
-    """A whole day if one will do, else a whole hour, and so on, on the feature's own clock."""
+    """Rounded on the feature's own clock."""
     per_second = TICKS_PER_SECOND[feature.unit or "us"]
     offset = utc_offset(feature, exact)
-    fractions = [10**power for power in reversed(range(len(str(per_second))))]
-    for step in [seconds * per_second for seconds in _ROUND_SECONDS] + fractions:
-        below = exact - (exact + offset * per_second) % step
-        for ticks in sorted((below + step, below), key=lambda ticks: abs(ticks - exact)):
+    shift = offset * per_second
+    for around in _round_times(exact + shift, per_second, feature.kind.startswith("date")):
+        for ticks in sorted((end - shift for end in around), key=lambda end: abs(end - exact)):
             if low < ticks <= high:
                 return Bound(ticks, time_text(feature, ticks, offset))
     return Bound(exact, time_text(feature, exact, offset))
+
+
+def _round_times(ticks: int, per_second: int, on_calendar: bool) -> Iterator[list[int]]:
+    """The whole years after and before a time, then the months, days, hours and so on."""
+    per_day = SECONDS_PER_DAY * per_second
+    for unit in ("Y", "M") if on_calendar else ():
+        start = np.array(ticks // per_day, "M8[D]").astype(f"M8[{unit}]")
+        days = (start + np.array([1, 0], f"m8[{unit}]")).astype("M8[D]")
+        yield [day * per_day for day in days.astype(np.int64).tolist()]
+    fractions = [10**power for power in reversed(range(len(str(per_second))))]
+    for step in [seconds * per_second for seconds in _ROUND_SECONDS] + fractions:
+        yield [ticks - ticks % step + step, ticks - ticks % step]
