@@ -33,7 +33,8 @@ def arrow_column(array: pa.Array | pa.ChunkedArray, place: str) -> Column:
         return _dictionary_column(array)
     array = _in_one_piece(array)
     if pa.types.is_boolean(kind):
-        return Column("category", _filled(array.cast(pa.int8()), "i1", NO_CODE), (False, True))
+        codes = _filled(array, _raw(array.cast(pa.int8()), "i1"), NO_CODE)
+        return Column("category", codes, (False, True))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         letter = "f" if pa.types.is_floating(kind) else str(kind)[0]  # int8, uint8, ...
         return number_column(_raw(array, f"{letter}{kind.bit_width // 8}"), place, _nulls(array))
@@ -73,9 +74,9 @@ def _nulls(array: pa.Array) -> np.ndarray | None:
     return bits[array.offset : array.offset + len(array)] == 0
 
 
-def _filled(array: pa.Array, dtype: str, filler: object) -> np.ndarray:
-    values, nulls = _raw(array, dtype), _nulls(array)
-    return values if nulls is None else np.where(nulls, np.array(filler, dtype), values)
+def _filled(array: pa.Array, values: np.ndarray, filler: object) -> np.ndarray:
+    nulls = _nulls(array)
+    return values if nulls is None else np.where(nulls, np.array(filler, values.dtype), values)
 
 
 def _dictionary_column(array: pa.Array | pa.ChunkedArray) -> Column:
@@ -84,7 +85,7 @@ def _dictionary_column(array: pa.Array | pa.ChunkedArray) -> Column:
         array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     array = _in_one_piece(array)
     labels = [label_of(item) for item in array.dictionary.to_pylist()]
-    codes = _filled(array.indices, "i4", NO_CODE)
+    codes = _filled(array.indices, _raw(array.indices, "i4"), NO_CODE)
     return Column("ordered" if kind.ordered else "category", codes, labels)
 
 
@@ -98,6 +99,5 @@ def _decimal_column(array: pa.Array, place: str) -> Column:
 def _temporal(
     array: pa.Array, dtype: str, place: str, kind: Kind | None = None, time_zone: str | None = None
 ) -> Column:
-    if array.type.bit_width == 32:
-        array = array.view(pa.int32()).cast(pa.int64())
-    return temporal_column(_filled(array, dtype, "NaT"), place, kind, time_zone)
+    counts = _raw(array, f"i{array.type.bit_width // 8}").astype(np.int64, copy=False)
+    return temporal_column(_filled(array, counts.view(dtype), "NaT"), place, kind, time_zone)

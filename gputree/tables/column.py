@@ -36,7 +36,7 @@ class Column:
     def per_row(self, per_label: Sequence[Any], missing: Any, dtype: Any) -> Array:
         """Replace each label by its entry in `per_label`."""
         xp = namespace_of(self.values)
-        return xp.asarray(np.array([*per_label, missing], dtype)).take(self.values)
+        return xp.asarray(np.array([*per_label, missing], dtype))[self.values]
 
     def present(self) -> Array:
         if self.kind in LABELLED:

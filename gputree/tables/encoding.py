@@ -24,10 +24,11 @@ def learn_features(
     refuse_repeats(names, "X")
     categorical = _chosen_positions(categorical_features, names)
     matrix = _matrix_of(source)
+    dtype = "" if matrix is None else matrix.dtype.name
     features, converted = [], {}
     for position, name in enumerate(names):
         if matrix is not None and position not in categorical:
-            feature = Feature(name, dtype=matrix.dtype.name)
+            feature = Feature(name, dtype=dtype)
         else:
             column = source.column(position, place_of(name))
             feature, converted[position] = learn_column(column, name, position in categorical)

@@ -1,11 +1,13 @@
-"""Data frames. No frame library is imported here but the one that the user's frame came from."""
+"""Data frames. Neither pandas nor Polars is imported here, so neither need be installed."""
 
 import sys
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gputree.tables.arrays import array_column
+from gputree.tables.arrow import ArrowSource, arrow_column
 from gputree.tables.column import Column, Source
 from gputree.tables.objects import label_of
 
@@ -22,6 +24,8 @@ class PandasSource:
     def column(self, position: int, place: str) -> Column:
         series = self._columns[position]
         dtype = series.dtype
+        if dtype.name == "object" and (text := _as_arrow_text(series)) is not None:
+            return arrow_column(text, place)
         if isinstance(dtype, np.dtype):
             if dtype.kind == "b":
                 return Column("category", series.to_numpy().astype(np.int8), (False, True))
@@ -31,10 +35,6 @@ class PandasSource:
             return Column("ordered" if dtype.ordered else "category", series.array.codes, labels)
         if dtype.name.startswith("Sparse"):
             raise TypeError(f"{place} is sparse, which is not supported. Use .sparse.to_dense().")
-        import pyarrow as pa
-
-        from gputree.tables.arrow import arrow_column
-
         return arrow_column(pa.array(series.array), place)
 
 
@@ -50,8 +50,6 @@ class NarwhalsSource:
     def column(self, position: int, place: str) -> Column:
         import narwhals as nw
 
-        from gputree.tables.arrow import arrow_column
-
         series = self._frame.get_column(self._names[position])
         if series.dtype == nw.Object:
             return array_column(np.fromiter(series.to_list(), object, len(series)), place)
@@ -60,19 +58,21 @@ class NarwhalsSource:
         return arrow_column(series.to_arrow(), place)
 
 
-def open_frame(data: Any) -> tuple[Source, bool] | None:
-    """A frame or series as a source, and whether it was a series; None for anything else."""
+def _as_arrow_text(series: Any) -> pa.Array | None:
+    """Arrow numbers the labels of a column of strings in half the time that Python takes."""
+    try:
+        return pa.array(series.to_numpy(), pa.large_string(), from_pandas=True)
+    except (pa.ArrowException, UnicodeError):
+        return None
+
+
+def open_frame(data: Any) -> tuple[Source, bool]:
+    """A frame or series as a source, and whether it was a series."""
     if pandas := sys.modules.get("pandas"):
         if isinstance(data, pandas.DataFrame):
             return PandasSource(data), False
         if isinstance(data, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
             return PandasSource(pandas.Series(data, copy=False).to_frame()), True
-    if not any(hasattr(data, f"__arrow_c_{part}__") for part in ("stream", "array")):
-        return None
-    import pyarrow as pa
-
-    from gputree.tables.arrow import ArrowSource
-
     source: Source
     if isinstance(data, pa.Table):
         return ArrowSource(data), False

@@ -46,7 +46,8 @@ def number_column(values: Array, place: str, missing: np.ndarray | None = None) 
             "beside missing values integers must be smaller than 2**63 in size. "
             "Convert the column to floats."
         )
-    filled = np.where(missing, MISSING_INT64, values.astype(np.int64))
+    filled = values.astype(np.int64)
+    filled[missing] = MISSING_INT64
     return Column("number", filled.view(NULLABLE_INT64), dtype=dtype)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from gputree.core.inputs import MAX_ROWS
 from gputree.tables.arrays import ArraySource, RecordSource, as_array
 from gputree.tables.column import Source
-from gputree.tables.frames import open_frame
 
 _NAMES_SHOWN = 12
 
@@ -17,8 +16,10 @@ _NAMES_SHOWN = 12
 def open_source(data: Any, argument: str) -> tuple[Source, bool]:
     """Any table, array or series as a source, and whether it had only one dimension."""
     if not isinstance(data, np.ndarray | list | tuple):
-        if (opened := open_frame(data)) is not None:
-            return opened
+        if _is_frame(data):
+            from gputree.tables.frames import open_frame  # arrays need only NumPy
+
+            return open_frame(data)
         if hasattr(data, "collect_schema"):
             raise TypeError(f"{argument} is a lazy frame. Pass {argument}.collect().")
     array = as_array(data, argument)
@@ -34,6 +35,12 @@ def open_source(data: Any, argument: str) -> tuple[Source, bool]:
             "of rows and columns."
         )
     return ArraySource(array), False
+
+
+def _is_frame(data: Any) -> bool:
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        return True
+    return any(cls.__module__.partition(".")[0] == "pandas" for cls in type(data).__mro__)
 
 
 def open_features(X: Any) -> Source:

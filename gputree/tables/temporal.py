@@ -26,10 +26,11 @@ def temporal_column(
     if unit in _FINER_THAN_MICROSECONDS:
         counts = np.require(values, f"{letter}8[ns]", "A").view(NULLABLE_INT64)
         return Column(kind, counts, unit="ns", time_zone=time_zone)
+    values = np.require(values, values.dtype.newbyteorder("="), "A")
     if unit not in ("us", "generic"):
         largest = np.array(2**63 - 1, f"{letter}8[us]").astype(values.dtype).astype(np.int64)
-        _refuse_beyond(values.astype(np.int64), int(largest), place, "microseconds")
-    counts = np.require(values, f"{letter}8[us]", "A").view(NULLABLE_INT64)
+        _refuse_beyond(values.view(np.int64), int(largest), place, "microseconds")
+    counts = values.astype(f"{letter}8[us]", copy=False).view(NULLABLE_INT64)
     return Column(kind, counts, unit="us", time_zone=time_zone)
 
 
@@ -52,7 +53,7 @@ def counts_in(column: Column, unit: str | None, place: str) -> np.ndarray:
 
 
 def _refuse_beyond(counts: np.ndarray, largest: int, place: str, unit: str) -> None:
-    beyond = (np.abs(counts) > largest) & (counts != MISSING_INT64)
+    beyond = (counts > largest) | ((counts < -largest) & (counts != MISSING_INT64))
     if beyond.any():
         raise ValueError(
             f"{place} has a value (row index {first_row(beyond)}) that is too large to count in "
