@@ -16,6 +16,7 @@ from gputree.files.spellings import Spellings, without_words
 from gputree.files.table_file import Wanted, tidy
 from gputree.tables.schema import Feature
 
+_GLANCE = 100  # rows
 _BOOLEAN = "^(?i:true|false)$"
 _PADDED_CODE = "^0[0-9]"
 _FAMILY = {"number": "numbers", "date": "dates", "datetime": "dates"}
@@ -40,7 +41,9 @@ class Typist:
     row_number: Callable[[int], int]
 
     def typed(self, name: str, text: pa.ChunkedArray, wanted: Wanted) -> pa.Array:
-        if wanted == "raw":
+        """A column that is not text has its type already."""
+        kind = getattr(text.type, "value_type", text.type)
+        if wanted == "raw" or kind not in (pa.string(), pa.large_string()):
             return text
         family = family_of(wanted)
         if (plain := self._plainly(text, family)) is not None:
@@ -65,15 +68,21 @@ class Typist:
 
     def _plainly(self, text: pa.ChunkedArray, family: str | None) -> pa.ChunkedArray | None:
         """Plain numbers and ISO timestamps, which need no look at each distinct word."""
-        if family in (None, "numbers") and self.decimal.mark == ".":
-            with suppress(pa.ArrowInvalid):
-                for part in (text[:100], text):
-                    words = without_words(pc.utf8_trim_whitespace(part), self.options.missing)
-                    numbers = number_text.parse_plain_numbers(words)
+        if pa.types.is_dictionary(text.type):
+            return None
+
+        def words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+            return without_words(pc.utf8_trim_whitespace(cells), self.options.missing)
+
+        first = words(text[:_GLANCE])
+        with suppress(pa.ArrowInvalid):
+            if family in (None, "dates") and (kind := time_text.iso_timestamp_type(first)):
+                return words(text).cast(kind)
+            if family in (None, "numbers") and self.decimal.mark == ".":
+                first.cast(pa.float64())
+                numbers = number_text.parse_plain_numbers(words(text))
                 if numbers.null_count < len(numbers):
                     return number_text.without_numbers(numbers, self.options.na)
-        if family in (None, "dates") and not self.options.na:
-            return time_text.parse_iso_datetimes(text)
         return None
 
     def _guessed(self, column: Spellings, name: str) -> pa.Array:
@@ -110,7 +119,7 @@ class Typist:
             return Reading(matching(words, pattern), lambda: pc.utf8_lower(words).cast(pa.bool_()))
         spans = _parsed(words, time_text.SPAN, time_text.parse_span)
         durations = isinstance(wanted, Feature) and wanted.kind == "duration"
-        durations = durations or matching(words, "day").any()
+        durations = durations or bool(matching(words, "day").any())
         return Reading(_fitting(spans), lambda: time_text.span_array(spans, durations))
 
     def _numbers(self, column: Spellings) -> Reading:

@@ -8,28 +8,25 @@ rows DuckDB refuses: it is slow, but it is the one that knows row numbers.
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import reduce
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gputree.files.cells import family_of, text_levels
 from gputree.files.duck import CsvBody
 from gputree.files.layout import find_separator
-from gputree.files.number_text import PLAIN_NUMBER, whole_if_possible, without_numbers
 from gputree.files.options import ReadOptions
+from gputree.files.piles import IrregularError
+from gputree.files.regular import RegularReader
 from gputree.files.table_file import Note, Wanted
-from gputree.files.text_table import TOTALS, TextTable, filled_rows
+from gputree.files.text_table import TOTALS, TextTable
 
 SAMPLE_LINES = 500
 _BATCH_CELLS = 2**20
 _TAIL_BYTES = 2**16
 _LONGEST_CELL = 2**21  # DuckDB's limit on a row
-_SAFE_DIGITS = 15
 
 
 class CsvFile(TextTable):
@@ -58,45 +55,13 @@ class CsvFile(TextTable):
         return next(islice(numbers, index, None))
 
     def _read(self, wanted: dict[int, Wanted]) -> pa.Table:
-        columns = self._read_regular(wanted)
-        return super()._read(wanted) if columns is None else self._typed(columns, wanted)
-
-    def _typed_column(self, position: int, cells: pa.ChunkedArray, wanted: Wanted) -> pa.Array:
-        if cells.type in (pa.float64(), pa.int64()):
-            return without_numbers(cells, self._options.na)
-        return super()._typed_column(position, cells, wanted)
-
-    def _read_regular(self, wanted: dict[int, Wanted]) -> dict[int, pa.ChunkedArray] | None:
-        if self._body is None or "raw" in wanted.values() or self._may_end_in_totals():
-            return None
-        types = {
-            p: "DOUBLE" if self._starts_plain(p, how) else "VARCHAR" for p, how in wanted.items()
-        }
-        missing = self._options.missing.difference(*map(text_levels, wanted.values()))
-        # DuckDB takes a number's spaces off, but not those of a missing value.
-        spellings = [pad + word for word in missing for pad in ("", " ") if self._fits_cell(word)]
-        columns = self._body.read(types, spellings, self._typist.decimal.mark)
-        if columns is None or _has_row_of_nulls(columns):
-            return None
-        columns = [whole_if_possible(c) if c.type == pa.float64() else c for c in columns]
-        if any(column is None for column in columns):
-            return None
-        return dict(zip(wanted, columns, strict=True))
-
-    def _fits_cell(self, word: str) -> bool:
-        return self._separator not in word and '"' not in word
-
-    def _starts_plain(self, position: int, wanted: Wanted) -> bool:
-        """Whether the sample has only numbers that DuckDB reads, and reads exactly."""
-        cells = {row[position] for row in self._sample if position < len(row)}
-        cells -= self._options.missing
-        plain = re.compile(PLAIN_NUMBER[self._typist.decimal.mark])
-        return (
-            family_of(wanted) in (None, "numbers")
-            and bool(cells)
-            and all(map(plain.match, cells))
-            and not any(len(cell) > _SAFE_DIGITS and cell.lstrip("-").isdigit() for cell in cells)
-        )
+        if self._body and "raw" not in wanted.values() and not self._may_end_in_totals():
+            reader = RegularReader(
+                self._body, self._sample, self._options, self._typist.decimal.mark
+            )
+            if (columns := reader.read(wanted)) is not None:
+                return self._typed(columns, wanted)
+        return super()._read(wanted)
 
     def _may_end_in_totals(self) -> bool:
         with self._path.open("rb") as file:
@@ -108,12 +73,9 @@ class CsvFile(TextTable):
     def _text_columns(self) -> list[pa.ChunkedArray]:
         width = len(self.header)
         if self._body and width > 1:
-            columns = self._body.read(dict.fromkeys(range(width), "VARCHAR"))
-            if columns is not None:
-                filled = filled_rows(columns)
-                n_blank = pc.sum(pc.invert(filled), min_count=0).as_py()
-                self._note_blank_rows(n_blank)
-                return [column.filter(filled) for column in columns] if n_blank else columns
+            with suppress(IrregularError):
+                if batches := list(self._body.batches(dict.fromkeys(range(width), "VARCHAR"))):
+                    return self._without_blank_rows(pa.Table.from_batches(batches).columns)[0]
         chunks: list[list[pa.Array]] = [[] for _ in range(width)]
         rows, n_blank = (row for _, row in self._rows()), 0
         while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
@@ -175,10 +137,3 @@ def not_text(label: str, encoding: str) -> str:
         f"{label} is not {encoding} text. Give its encoding with --encoding: Excel on Windows "
         "mostly saves cp1252 or utf-16."
     )
-
-
-def _has_row_of_nulls(columns: list[pa.ChunkedArray]) -> bool:
-    """Such a row may be blank, or have values in the columns that were not read."""
-    if not all(column.null_count for column in columns):
-        return False
-    return pc.any(reduce(pc.and_, (column.is_null() for column in columns))).as_py()

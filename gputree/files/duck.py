@@ -1,13 +1,15 @@
 """DuckDB's CSV reader, told everything so that it guesses nothing."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
-_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+from gputree.files.piles import IrregularError
+
+_BATCH_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -19,14 +21,18 @@ class CsvBody:
     skipped: int
     width: int
 
-    def read(
+    def batches(
         self, types: dict[int, str], missing: Sequence[str] = ("",), decimal: str = "."
-    ) -> list[pa.ChunkedArray] | None:
-        """The columns at these positions; None if a row or a cell is not as expected."""
+    ) -> Generator[pa.RecordBatch, None, None]:
+        """The columns at these positions. A row or cell that is unfit raises IrregularError."""
         import duckdb
 
-        with duckdb.connect(config={**_SETTINGS}) as connection:
+        n_rows = max(2048, _BATCH_CELLS // len(types))
+
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             connection.execute("SET enable_progress_bar = false")
+            # Room for the threads to read on while a batch is put away.
+            connection.execute("SET streaming_buffer_size = '64MB'")
             try:
                 rows = connection.read_csv(
                     glob.escape(str(self.path.absolute())),
@@ -42,8 +48,6 @@ class CsvBody:
                     auto_detect=False,
                     hive_partitioning=False,
                 )
-                return pa.table(rows.select(*(f"c{k}" for k in types)).arrow()).columns
-            except duckdb.OutOfMemoryException as error:
-                raise MemoryError(str(error)) from error
-            except (duckdb.Error, OSError):
-                return None
+                yield from rows.select(*(f"c{k}" for k in types)).to_arrow_reader(n_rows)
+            except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
+                raise IrregularError from error

@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -54,12 +55,13 @@ class TextTable(TableFile):
         return self._typed({position: columns[position] for position in wanted}, wanted)
 
     def _typed(self, columns: dict[int, pa.ChunkedArray], wanted: dict[int, Wanted]) -> pa.Table:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            typed = pool.map(lambda p: self._typed_column(p, columns.pop(p), wanted[p]), wanted)
-            return pa.Table.from_arrays(list(typed), [self.header[p] for p in wanted])
+        def typed(position: int) -> pa.ChunkedArray:
+            return self._typist.typed(self.header[position], columns[position], wanted[position])
 
-    def _typed_column(self, position: int, cells: pa.ChunkedArray, wanted: Wanted) -> pa.Array:
-        return self._typist.typed(self.header[position], cells, wanted)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return pa.Table.from_arrays(
+                list(pool.map(typed, wanted)), [self.header[p] for p in wanted]
+            )
 
     def _header_place(self) -> str:
         return f" (row {self._header_row})"
@@ -92,18 +94,19 @@ class TextTable(TableFile):
             break
         return columns
 
+    def _without_blank_rows(
+        self, columns: list[pa.ChunkedArray]
+    ) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+        """The rows with more than spaces in some cell, and which they were."""
+        filled = np.zeros(len(columns[0]), bool)
+        for column in columns:
+            filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), "").fill_null(False))
+            if filled.all():
+                return columns, filled
+        self._note_blank_rows(len(filled) - int(filled.sum()))
+        return [column.filter(filled) for column in columns], filled
+
     def _note_blank_rows(self, count: int) -> None:
         if count:
             rows = "1 row" if count == 1 else f"{count:,} rows"
             self._note(f"Skipped {rows} of {self.label} in which every cell is empty.")
-
-
-def filled_rows(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """Which rows have more than spaces in some cell."""
-    filled = None
-    for column in columns:
-        has_text = pc.not_equal(pc.utf8_trim_whitespace(column), "").fill_null(False)
-        filled = has_text if filled is None else pc.or_(filled, has_text)
-        if pc.all(filled).as_py():
-            break
-    return filled

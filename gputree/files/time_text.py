@@ -75,14 +75,14 @@ def span_array(counts: list[int], durations: bool) -> pa.Array:
     return pa.array(counts, pa.duration(unit) if durations else pa.time64(unit))
 
 
-def parse_iso_datetimes(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The quick way for a long column of ISO timestamps, which are mostly distinct."""
+def iso_timestamp_type(sample: pa.Array) -> pa.DataType | None:
+    """What to cast to if these are ISO timestamps. That is quicker than parsing distinct words."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             kind = pa.timestamp("us", zone)
-            first = text[:100].cast(kind).cast(pa.int64()).to_pylist()
-            if any(count and count * 1000 % _DAY for count in first):
-                return text.cast(kind)
+            counts = sample.cast(kind).cast(pa.int64()).to_pylist()
+            if any(count and count * 1000 % _DAY for count in counts):  # or they may be dates
+                return kind
     return None
 
 

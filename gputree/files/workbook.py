@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gputree.files.layout import HEADER_WITHIN
 from gputree.files.options import ReadOptions
 from gputree.files.table_file import Note
-from gputree.files.text_table import TextTable, filled_rows
+from gputree.files.text_table import TextTable
 
 _DAY_ZERO = "1899-12-31 "  # Excel keeps a time or a duration as a moment counted from here
 
@@ -26,10 +26,8 @@ class Workbook(TextTable):
         first = (column[:n_first].fill_null("").to_pylist() for column in columns)
         super().__init__(label, list(map(list, zip(*first, strict=True))), ",", options, note)
         body = [pa.chunked_array([column[self._header_row :]]) for column in columns]
-        filled = filled_rows(body)
-        self._columns = [column.filter(filled) for column in body]
+        self._columns, filled = self._without_blank_rows(body)
         self._numbers = np.flatnonzero(filled) + self._header_row + 1
-        self._note_blank_rows(len(filled) - len(self._numbers))
 
     def row_number(self, index: int) -> int:
         return int(self._numbers[index])
