@@ -41,7 +41,7 @@ def stored_array(
         wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
     )
     require(fits and array.dtype == dtype, f"the array {name!r} has the wrong type or shape")
-    return np.require(array, requirements="AW")
+    return np.require(array, requirements=["ALIGNED", "WRITEABLE"])
 
 
 def stored_value(description: Mapping[str, Any], name: str, kind: Any) -> Any:

@@ -122,9 +122,8 @@ def draw_lines(
     ax: Axes, lines: list[Line], x: float, y: float, zoom: float, align: str = "center"
 ) -> None:
     for line in lines:
-        font = {"fontsize": line.size * zoom, "fontweight": line.weight, "color": line.color}
-        text = ax.text(x, y + line.size, line.text, ha=align, va="baseline", **font, **LITERAL)
-        text.set_in_layout(False)
+        text = ax.text(x, y + line.size, line.text, ha=align, va="baseline", **LITERAL)
+        text.set(fontsize=line.size * zoom, weight=line.weight, color=line.color, in_layout=False)
         y += line.size * LEADING
 
 

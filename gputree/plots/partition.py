@@ -83,7 +83,7 @@ def plot_partition(
 def _chosen_features(schema: Schema, tree: Tree, features: Any) -> list[int]:
     if features is None:
         return best_features(tree)
-    given = [features] if np.isscalar(features) else list(features)
+    given: list = [features] if np.isscalar(features) else list(features)
     chosen = [position_of(feature, schema.names, "feature") for feature in given]
     if len(chosen) not in (1, 2) or len(set(chosen)) < len(chosen):
         raise ValueError(f"features must be one feature or two different ones, not {features!r}.")
@@ -173,17 +173,17 @@ def _draw_boxes(
             shapes.append([(left, bottom), (right, bottom), (right, top), (left, top)])
             means.append(tree.value[leaf, target])
             if right - left >= room[0] and top - bottom >= room[1]:
-                middle = (left + right) / 2, (bottom + top) / 2
-                style = {"ha": "center", "va": "center", "weight": "bold", "size": 9}
-                ax.text(*middle, as_text(means[-1]), color=INK, path_effects=halo, **style)
-    spread = [] if observed is None else np.quantile(observed, [0.05, 0.95])
+                label = ax.text((left + right) / 2, (bottom + top) / 2, as_text(means[-1]))
+                label.set(ha="center", va="center", weight="bold", size=9, path_effects=halo)
+    spread = np.empty(0) if observed is None else np.quantile(observed, [0.05, 0.95])
     colors: dict[str, Any] = {"cmap": _COLORS, "norm": scale_of([*means, *spread])}
     boxes = PolyCollection(shapes, array=means, alpha=0.45, linewidths=0, **colors)
     ax.add_collection(boxes)
     width = 1.0 if len(shapes) < 100 else 0.3
     ax.add_collection(PolyCollection(shapes, fc="none", ec=INK, linewidths=width, zorder=2.5))
-    dots = {"color": MUTED} if observed is None else {"c": observed, **colors}
-    points = ax.scatter(*places, s=_dot_size(len(places[0])), ec="white", lw=0.3, zorder=2, **dots)
+    dots: dict[str, Any] = {"color": MUTED} if observed is None else {"c": observed, **colors}
+    across, up = places
+    points = ax.scatter(across, up, _dot_size(len(up)), ec="white", lw=0.3, zorder=2, **dots)
     bar = ax.figure.colorbar(boxes if observed is None else points, ax=ax, aspect=30)
     bar.outline.set_linewidth(0)
     return bar

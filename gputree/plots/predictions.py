@@ -26,9 +26,8 @@ def plot_predictions(
     shown = sampled(observed.size)
 
     ax = chart_axes(ax, 5.2, 5.0)
-    faint = len(shown) > 500
-    dots = {"s": 7 if faint else 20, "alpha": 0.25 if faint else 0.6, "linewidths": 0}
-    ax.scatter(predicted.ravel()[shown], observed.ravel()[shown], color=BLUE, **dots)
+    size, alpha = (7, 0.25) if len(shown) > 500 else (20, 0.6)
+    ax.scatter(predicted.ravel()[shown], observed.ravel()[shown], size, BLUE, alpha=alpha, lw=0)
     middle = float(predicted.mean())
     ax.axline((middle, middle), slope=1, color=MUTED, linewidth=1, linestyle="--")
     name = shortened(name_text(names[chosen[0]]), 48) if len(chosen) == 1 else "(all targets)"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import dates
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gputree.plots.style import LITERAL, shortened
@@ -79,6 +79,6 @@ class Scale:
     def _label_levels(self, axis: Axis) -> None:
         places = range(0, len(self.order), -(-len(self.order) // _MAX_TICKS))
         labels = [shortened(label_text(self.feature.levels[self.order[at]]), 20) for at in places]
-        crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 60
-        style = {"rotation": 90 * crowded, "fontsize": 7 if len(labels) > 20 else 9}
+        crowded = isinstance(axis, XAxis) and len(labels) * max(map(len, labels)) > 60
+        style: dict[str, Any] = {"rotation": 90 * crowded, "fontsize": 7 if len(labels) > 20 else 9}
         axis.set_ticks(places, labels, **style, **LITERAL)

@@ -1,9 +1,11 @@
 """The picture of a tree."""
 
+import io
 from collections.abc import Callable
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gputree.plots.diagram import Line, arrange, draw, draw_lines, height_of, width_of
 from gputree.plots.leaf_bars import CHART_WIDTH, LeafBars
@@ -28,6 +30,18 @@ def plot_tree(model: Any, ax: Axes | None = None, *, max_depth: int | None = Non
     `ax` is small, and the picture says so. Without `ax`, the figure is sized to fit.
     """
     return draw_tree(model_of(model), ax, max_depth, new_axes)
+
+
+def tree_image(model: Any, format: str, dpi: float) -> bytes:
+    """`plot_tree` as the contents of a file, such as "png" or "svg". It needs no screen."""
+
+    def sized_axes(width: float, height: float) -> Axes:
+        return Figure((width, height)).add_subplot()
+
+    figure: Any = draw_tree(model, None, None, sized_axes).figure
+    image = io.BytesIO()
+    figure.savefig(image, format=format, dpi=dpi, facecolor="white")
+    return image.getvalue()
 
 
 def draw_tree(

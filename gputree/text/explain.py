@@ -9,6 +9,7 @@ import numpy as np
 from gputree.core.inputs import UNSEEN_LEVEL, Columns, comparable, present_in, to_host
 from gputree.core.splits import LEVELS, PRESENCE, SURROGATE, UNDECIDED
 from gputree.tables.encoding import encode_features
+from gputree.tables.schema import Schema
 from gputree.text.conditions import split_condition
 from gputree.text.means import means_formatter
 from gputree.text.printed import Printed, aligned
@@ -47,7 +48,7 @@ class Explanation(Printed):
 def explain(model: Any, row: Any) -> Explanation:
     """`row` is a dict, a pandas Series, a list or array of values, or a table of one row."""
     schema, tree = model.schema, model.tree
-    X = one_row_table(row)
+    X = one_row_table(row, schema)
     columns = encode_features(X, schema)
     if columns.n_rows != 1:
         raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}.")
@@ -70,12 +71,15 @@ def explain(model: Any, row: Any) -> Explanation:
     return Explanation(tuple(steps), plain(predicted), "\n".join(lines))
 
 
-def one_row_table(row: Any) -> Any:
+def one_row_table(row: Any, schema: Schema) -> Any:
     """A single row as a table. What is already a table stays as it is."""
     if getattr(row, "ndim", None) == 1 and hasattr(row, "to_dict"):
         row = row.to_dict()
     if isinstance(row, Mapping):
-        return np.array([tuple(row.values())], [(str(name), object) for name in row])
+        cells = {str(name): value for name, value in row.items()}
+        if not cells.keys() >= set(schema.names):  # encoding says what it lacks
+            return np.array([tuple(cells.values())], [(name, object) for name in cells])
+        row = [cells[name] for name in schema.names]
     if isinstance(row, list | tuple):
         return np.array(row, object, ndmin=2)
     if getattr(row, "ndim", None) == 1 and not getattr(row.dtype, "names", None):

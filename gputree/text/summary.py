@@ -67,7 +67,7 @@ def cp_table_lines(model: Model, digits: int = 4, max_rows: int | None = None) -
     columns[""] = ["<- " + ", ".join(marks[row]) if row in marks else "" for row in rows]
     header, *body = aligned(columns, left=[""])
     lines = ["Pruning (errors are relative to the root's)", header]
-    for line, gap in zip(body, np.diff(rows, prepend=-1) - 1, strict=True):
+    for line, gap in zip(body, (np.diff(rows, prepend=-1) - 1).tolist(), strict=True):
         lines += [f"  ... {counted(gap, 'row')}", line] if gap else [line]
     return lines
 

@@ -21,7 +21,7 @@ from gputree.text.values import (
 _ROUNDINGS = [
     (Context(digits, ROUND_FLOOR), Context(digits, ROUND_CEILING)) for digits in range(1, 21)
 ]
-_NARROW_FLOATS = {"float32": np.float32, "float16": np.float16}
+_NARROW_FLOATS = ("float32", "float16")
 _ROUND_SECONDS = (SECONDS_PER_DAY, 3600, 600, 60, 10)
 
 
@@ -69,7 +69,7 @@ def _narrowed(feature: Feature, value: float, high: float) -> float:
     if feature.dtype not in _NARROW_FLOATS or value == high:
         return value
     with np.errstate(over="ignore"):
-        return float(_NARROW_FLOATS[feature.dtype](value))
+        return float(np.array(value, feature.dtype))
 
 
 def _round_time(feature: Feature, low: float, exact: int, high: float) -> Bound:
