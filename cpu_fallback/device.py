@@ -10,10 +10,11 @@ from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
 from gputree.core.stages.predict import BLOCK, find_leaves
 from gputree.cpu_fallback import binning, histogram, predict, threads
+from gputree.cpu_fallback.binning import CACHE_LINE
 
 # The row counts are where the times of `python -m bench.sizes` level out.
 SIZES = Sizes(
-    sorted_node_rows=128,
+    sorted_node_rows=64,
     sorted_segment_rows=256,
     kept_histogram_rows=512,
     tile_rows=16_384,
@@ -21,7 +22,6 @@ SIZES = Sizes(
     batch_bytes=16 << 20,
     bin_alignment=1,
 )
-CACHE_LINE = 64
 
 # Stages that have a version tuned for a CPU, with the scratch that it needs.
 FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK)}

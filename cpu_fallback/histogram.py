@@ -4,14 +4,30 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.device import Device
-from gputree.core.primitives import MANY_TARGETS, MODE, Worker, own_sums, prefetch_row, unsigned
+from gputree.core.primitives import (
+    Worker,
+    add,
+    copy,
+    own_sums,
+    prefetch_row,
+    unsigned,
+)
 from gputree.core.ranges import starts_of
-from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER, tile
-from gputree.core.sums import N_BINS, Batch, add, add_row, clear, n_words, takes_part
-from gputree.cpu_fallback.vectors import add_four
+from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PLACE, finish_sheet
+from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
+from gputree.core.sums import (
+    N_BINS,
+    Batch,
+    clear,
+    n_words,
+    prefetch_targets,
+    set_row,
+    takes_part,
+)
 
 # A thread fills this much histogram at a time, which should stay in its second-level cache.
 GROUP_BYTES = 512 << 10
+ROWS_AHEAD = 16
 
 
 def build_histograms(
@@ -20,9 +36,9 @@ def build_histograms(
     """A node too large for one thread is cut into tiles, whose histograms are then added up."""
     width, words = min(pool.shape[1], len(batch.columns) - first_feature), pool.shape[3]
     n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
-    n_rows = int((tasks[:, 2] - tasks[:, 1]).sum())
+    n_rows = int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum())
     size = max(device.sizes.tile_rows, -(-n_rows * n_groups // device.parallel_items))
-    tiles, counts = tile(tasks[:, 1:3], size)
+    tiles, counts = tile(tasks[:, FIRST_SLOT:PLACE], size)
     # A node's first tile fills its place in the pool, and the others fill spare ones.
     spare = device.empty((len(tiles) - len(tasks), *pool.shape[1:]), np.int64)
     spare_of_tile = np.arange(len(tiles)) - tiles[:, OWNER] - 1
@@ -36,8 +52,16 @@ def build_histograms(
         scratch=words,
     )
     if len(spare):
-        places = tasks[:, 3][tiles[:, OWNER][spare_of_tile >= 0]]
-        device.launch(add_spares, width, places, spare, pool, work=spare.size / 4)
+        tiled = np.flatnonzero(counts > 1)
+        spans = np.column_stack([starts_of(counts - 1), (counts - 1).cumsum()])[tiled]
+        device.launch(
+            add_spares,
+            len(tiled) * width,
+            *(batch, tasks[tiled], spans, first_feature, width, spare, pool),
+            work=spare.size / 2,
+            mode=mode,
+            scratch=words,
+        )
 
 
 @stage("pool", "spare")
@@ -54,39 +78,49 @@ def fill_histograms(
     pool: np.ndarray,
     spare: np.ndarray,
 ) -> None:
-    """An item is one group of features for one tile."""
+    """An item is one group of features for one tile. A node's only tile is also finished."""
     at, group, words = item // n_groups, item % n_groups, n_words(batch)
-    task, end = tasks[tiles[at, OWNER]], tiles[at, END]
+    task = tasks[tiles[at, OWNER]]
     low, high = group * width // n_groups, (group + 1) * width // n_groups
-    sheets = (pool[task[3]] if spare_of_tile[at] < 0 else spare[spare_of_tile[at]])[low:high]
+    sheets = (pool[task[PLACE]] if spare_of_tile[at] < 0 else spare[spare_of_tile[at]])[low:high]
+    own = own_sums(worker.scratch, 0, words)
+    clear(own, words)
     for feature in range(high - low):
-        for b in range(N_BINS):
-            clear(sheets[unsigned(feature), unsigned(b)], words)
-    frame, own = batch.frames[task[0]], own_sums(worker.scratch, 0, words)
-    firsts, lasts = batch.bins[:, first_feature + low], batch.bins[:, first_feature + high - 1]
-    for slot in range(tiles[at, BEGIN], end):
-        ahead = batch.rows[unsigned(min(slot + AHEAD // 2, end - 1))]
+        for b in range(batch.n_bins[first_feature + low + feature]):
+            copy(sheets[unsigned(feature), unsigned(b)], own, words)
+    frame, bins = batch.frames[task[FRAME]], batch.bins[:, first_feature + low :]
+    firsts, lasts = bins[:, 0], bins[:, high - low - 1]
+    for slot in range(tiles[at, BEGIN], tiles[at, END]):
+        ahead = batch.rows[unsigned(min(slot + ROWS_AHEAD, len(batch.rows) - 1))]
         prefetch_row(firsts, ahead)
         prefetch_row(lasts, ahead)
-        prefetch_row(batch.y, ahead)
+        prefetch_targets(batch, ahead)
         if takes_part(batch, slot):
-            clear(own, words)
-            add_row(own, batch, frame, slot, True)
-            bins = batch.bins[unsigned(batch.rows[unsigned(slot)])][first_feature + low :]
+            set_row(own, batch, frame, slot)
+            cells = batch.bins[unsigned(batch.rows[unsigned(slot)])][first_feature + low :]
             for feature in range(high - low):
-                b = bins[unsigned(feature)]
-                if MODE == MANY_TARGETS:
-                    add(sheets[unsigned(feature), b], own, 1, words)
-                else:
-                    add_four(sheets, (feature * N_BINS + b) * 4, own, 0)
+                add(sheets[unsigned(feature), cells[unsigned(feature)]], own, 1, words)
+    if tiles[at, END] - tiles[at, BEGIN] == task[END_SLOT] - task[FIRST_SLOT]:
+        for feature in range(low, high):
+            finish_sheet(batch, worker, task, first_feature, feature, pool)
 
 
 @stage("pool")
 def add_spares(
-    item: int, worker: Worker, places: np.ndarray, spare: np.ndarray, pool: np.ndarray
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    tasks: np.ndarray,
+    spans: np.ndarray,
+    first_feature: int,
+    width: int,
+    spare: np.ndarray,
+    pool: np.ndarray,
 ) -> None:
-    """An item is a feature."""
-    for i in range(len(spare)):
-        to, sheet = pool[places[i], item], spare[i, item]
-        for b in range(N_BINS):
-            add(to[b], sheet[b], 1, pool.shape[3])
+    """An item is one feature of a task that filled a span of the spare places."""
+    task, span, feature = tasks[item // width], spans[item // width], item % width
+    sheet = pool[task[PLACE], feature]
+    for place in range(span[0], span[1]):
+        for b in range(batch.n_bins[first_feature + feature]):
+            add(sheet[unsigned(b)], spare[place, feature, unsigned(b)], 1, n_words(batch))
+    finish_sheet(batch, worker, task, first_feature, feature, pool)

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gputree.core.lowering import loader, sums_room
+from gputree.core.primitives import add
 from gputree.cpu_fallback import vectors
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
@@ -19,8 +20,8 @@ load_int64 = intrinsic(loader(types, types.int64, types.int64))
 load_int32 = intrinsic(loader(types, types.int32, types.int64))
 load_uint8 = intrinsic(loader(types, types.uint8, types.int64))
 own_sums = intrinsic(sums_room(types, cgutils, in_registers=False))
-sums_in_registers = intrinsic(sums_room(types, cgutils, in_registers=True))
-count_below = vectors.count_below
+own_sums_of_one = intrinsic(sums_room(types, cgutils, in_registers=True))
+add_of_one, copy_of_one, count_below = vectors.add_four, vectors.copy_four, vectors.count_below
 unsigned = np.uint64
 
 
@@ -71,6 +72,10 @@ def team_add(array: np.ndarray, index: int, value: int) -> int:
     old = array[unsigned(index)]
     array[unsigned(index)] = old + value
     return old
+
+
+def team_add_sums(to: np.ndarray, sums: np.ndarray, words: int) -> None:
+    add(to, sums, 1, words)
 
 
 def team_min(array: np.ndarray, index: int, value: int) -> None:

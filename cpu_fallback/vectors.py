@@ -15,16 +15,30 @@ def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: A
     return builder.bitcast(builder.gep(data, [index]), ir.VectorType(I64, n).as_pointer())
 
 
+def _four_at(context: Any, builder: Any, signature: Any, arguments: Any, which: int) -> Any:
+    return _vector_at(context, builder, signature.args[which], arguments[which], I64(0), 4)
+
+
 @intrinsic
-def add_four(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """target.flat[at : at + 4] += source.flat[start : start + 4], for contiguous int64."""
-
+def add_four(_: Any, to: Any, sums: Any, sign: Any, words: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        to = _vector_at(context, builder, signature.args[0], *arguments[:2], 4)
-        of = _vector_at(context, builder, signature.args[2], *arguments[2:], 4)
-        builder.store(builder.add(builder.load(to, align=8), builder.load(of, align=8)), to, 8)
+        target, source = (_four_at(context, builder, signature, arguments, i) for i in (0, 1))
+        old, more = builder.load(target, align=8), builder.load(source, align=8)
+        adding = builder.icmp_signed(">", arguments[2], I64(0))
+        builder.store(
+            builder.select(adding, builder.add(old, more), builder.sub(old, more)), target, 8
+        )
 
-    return types.void(target, types.int64, source, types.int64), lower
+    return types.void(to, sums, types.int64, types.int64), lower
+
+
+@intrinsic
+def copy_four(_: Any, to: Any, sums: Any, words: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source = (_four_at(context, builder, signature, arguments, i) for i in (0, 1))
+        builder.store(builder.load(source, align=8), target, 8)
+
+    return types.void(to, sums, types.int64), lower
 
 
 @intrinsic

@@ -12,6 +12,7 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.inputs import Array
 from gputree.core.primitives import Worker, team_add, unsigned
+from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PLACE, finish_sheet
 from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
 from gputree.core.sums import (
     COUNT,
@@ -65,8 +66,10 @@ def build_histograms(
     layout = Layout(first_feature, end_feature, group, -(-span // group), first_word, n_passes)
     # Tiles are as long as leaves every processor a few, since each ends by adding up its planes.
     per_tile = layout.n_groups * n_passes
-    even = int((tasks[:, 2] - tasks[:, 1]).sum()) * per_tile // (4 * card.processors)
-    tiles, _ = tile(tasks[:, 1:3], max(device.sizes.tile_rows, even))
+    even = (
+        int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum()) * per_tile // (4 * card.processors)
+    )
+    tiles, _ = tile(tasks[:, FIRST_SLOT:PLACE], max(device.sizes.tile_rows, even))
     bins = batch.bins
     eights = contiguous(bins, bins.address, (len(bins), bins.shape[1] // 8), np.dtype(np.int64))
     sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * pool.shape[3])
@@ -79,12 +82,29 @@ def build_histograms(
         threads=THREADS,
         shared_bytes=planes * group * N_BINS * 4,
     )
+    width = end_feature - first_feature
+    arguments = batch, tasks, first_feature, width, pool
+    device.launch(finish_sheets, len(tasks) * width, *arguments, mode=mode, scratch=pool.shape[3])
+
+
+@stage("pool")
+def finish_sheets(
+    item: int,
+    worker: Worker,
+    batch: Batch,
+    tasks: np.ndarray,
+    first_feature: int,
+    width: int,
+    pool: np.ndarray,
+) -> None:
+    """A thread owns one feature of one task."""
+    finish_sheet(batch, worker, tasks[item // width], first_feature, item % width, pool)
 
 
 @stage("sheets", team=True)
 def clear_sheet(item: int, worker: Worker, tasks: np.ndarray, sheets: np.ndarray) -> None:
     """A block owns one feature of one task's place."""
-    sheet = sheets[tasks[item // sheets.shape[1], 3], item % sheets.shape[1]]
+    sheet = sheets[tasks[item // sheets.shape[1], PLACE], item % sheets.shape[1]]
     for i in range(worker.lane, len(sheet), worker.lanes):
         sheet[i] = 0
 
@@ -113,7 +133,7 @@ def add_tile(
     first_eight = layout.first_feature // 8 + rest % layout.n_groups * (group // 8)
     word = layout.first_word + rest // layout.n_groups * MAX_WORDS
     words, counts = min(MAX_WORDS, n_words(batch) - word), word == layout.first_word
-    frame = batch.frames[task[0]]
+    frame = batch.frames[task[FRAME]]
     for i in range(worker.lane, (1 + 2 * words) * plane, worker.lanes):
         shared[unsigned(i)] = 0
     cuda.syncthreads()
@@ -146,7 +166,7 @@ def add_tile(
     for cell in range(worker.lane, plane, worker.lanes):
         feature, count = 8 * first_eight + cell % group, np.int64(shared[cell])
         if layout.first_feature <= feature < layout.end_feature and (count or not counts):
-            sums = pool[task[3], feature - layout.first_feature, cell // group]
+            sums = pool[task[PLACE], feature - layout.first_feature, cell // group]
             if counts:
                 team_add(sums, COUNT, count)
             if word == SQUARES:

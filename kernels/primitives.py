@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from gputree.core import primitives as plain
 from gputree.core.lowering import loader, sums_room
 from gputree.kernels.toolkit import cgutils, cuda, intrinsic, libdevice, types
-
-sums_in_registers = plain.own_sums
 
 if intrinsic is not None:
     load_float32 = intrinsic(loader(types, types.float32, types.float64))
@@ -15,7 +12,7 @@ if intrinsic is not None:
     load_int32 = intrinsic(loader(types, types.int32, types.int64))
     load_uint8 = intrinsic(loader(types, types.uint8, types.int64))
     own_sums = intrinsic(sums_room(types, cgutils, in_registers=False))
-    sums_in_registers = intrinsic(sums_room(types, cgutils, in_registers=True))
+    own_sums_of_one = intrinsic(sums_room(types, cgutils, in_registers=True))
     float_bits = libdevice.double_as_longlong
     multiply = libdevice.dmul_rn
     nearest = libdevice.double2ll_rn

@@ -93,6 +93,13 @@ def test_every_criterion_with_weights(n_targets, options, device):
         assert_cuda_is_cpu(RegressionTree, *table, **sizes, **options)
 
 
+def test_a_crowded_bin_is_zoomed_more_than_once(device, monkeypatch):
+    device.sizes = forced(device.sizes, "subtraction, zoom and tiles")
+    monkeypatch.setattr("gputree.engine.binning._sample", lambda *_: np.zeros(1, np.int32))
+    x = np.random.default_rng(0).lognormal(0, 5, (200, 1))
+    assert_cuda_is_cpu(RegressionTree, x, np.sin(x[:, 0]), max_depth=2)
+
+
 @pytest.mark.parametrize("seed", range(3 if simulated() else 60))
 def test_random_tables(seed, device):
     device.sizes = forced(device.sizes, list(PATHS)[seed % len(PATHS)])

@@ -20,7 +20,7 @@ pytest.importorskip("numba_cuda")
 # Pruning reads the finished tree, which is on the host.
 HOST_ONLY = {"find_complexities"}
 # These only bound gains, or multiply by a power of two, so fusing cannot change a tree.
-MAY_FUSE = {"mark_survivors", "mark_branches", "find_leaves", "tally_rows"}
+MAY_FUSE = {"search_sheets", "mark_branches", "find_leaves", "tally_rows"}
 
 
 @pytest.fixture(scope="module")

@@ -162,3 +162,11 @@ def test_a_tree_1499_deep():
     assert (model.get_depth(), model.get_n_leaves()) == (1499, 1500)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), y)
     assert len(model.summary()) > 1000
+
+
+def test_levels_with_equal_means_keep_their_order_whatever_the_weights(fit):
+    X = pd.DataFrame({"c": list("abcdefgh")})
+    for seed in range(10):
+        w = np.random.default_rng(seed).lognormal(size=8)
+        model = fit(X, np.r_[[0.1] * 7, 0.7], w, min_samples_leaf=3)
+        assert model.apply(X).tolist() == [1] * 5 + [2] * 3

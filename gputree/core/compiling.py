@@ -38,13 +38,14 @@ def stage(*writes: str, team: bool = False) -> Callable[[Callable], Stage]:
 
 def names_for(device_primitives: ModuleType, mode: int) -> dict[str, Any]:
     """What to rebind so that plain functions run on a device, in one mode."""
-    plain = (name for name, value in vars(primitives).items() if isinstance(value, FunctionType))
-    names = {
-        name: vars(device_primitives)[name] for name in plain if name in vars(device_primitives)
-    }
-    if mode != primitives.MANY_TARGETS:
-        names["own_sums"] = device_primitives.sums_in_registers
-    return names | {"MODE": mode}
+    own = vars(device_primitives)
+    names: dict[str, Any] = {"MODE": mode}
+    for name, value in vars(primitives).items():
+        if isinstance(value, FunctionType):
+            names[name] = own.get(name, value)
+            if mode != primitives.MANY_TARGETS:
+                names[name] = own.get(f"{name}_of_one", names[name])
+    return names
 
 
 def specialise(

@@ -81,8 +81,9 @@ class Device(Protocol):
     def build_histograms(
         self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
     ) -> None:
-        """For each task (frame, begin, end, place), overwrite `pool[place]` with a histogram.
+        """For each task (frame, begin, end, place, parent), overwrite `pool[place]`.
 
-        It holds the sums of the rows in slots begin to end, taken in that node's frame.
+        It gets the cumulative sums of the rows in slots begin to end, in that node's frame. If
+        parent is not negative, they are also taken from `pool[parent]`.
         pool: int64 (places, features from `first_feature`, bins, words).
         """

@@ -149,7 +149,7 @@ def may_reach(
         v_times_m -= s * s
     slack = v_times_m * (a + m + c) / ((a + m) * (c + m) + 3 * a * c + 2.0**-64)
     short = floor - edge_gain - slack
-    return short <= 0 or 4 * edge_gain * slack >= short * short
+    return (short <= 0) | (4 * edge_gain * slack >= short * short)
 
 
 def _sdr_bound(

@@ -1,7 +1,7 @@
 """The few operations that each device implements in its own way.
 
 Stages and formulas call these by name, and `compiling.specialise` puts the device's versions in
-their place. The bodies here say what each one means, and are what the CUDA simulator runs.
+their place; a version named `..._of_one` is taken where sums have one target. The bodies here say what each one means, and are what the CUDA simulator runs.
 """
 
 import ctypes
@@ -78,6 +78,16 @@ def own_sums(scratch: np.ndarray, which: int, words: int) -> np.ndarray:
     return scratch[which * words : (which + 1) * words]
 
 
+def copy(to: np.ndarray, sums: np.ndarray, words: int) -> None:
+    for word in range(words):
+        to[unsigned(word)] = sums[unsigned(word)]
+
+
+def add(to: np.ndarray, sums: np.ndarray, sign: int, words: int) -> None:
+    for word in range(words):
+        to[unsigned(word)] += sign * sums[unsigned(word)]
+
+
 def count_below(keys: np.ndarray, start: int, key: int) -> int:
     """How many of the 16 keys from `start` are less than this one."""
     count = 0
@@ -92,6 +102,11 @@ def team_add(array: np.ndarray, index: int, value: int) -> int:
         old = array[index]
         array[index] = old + value
     return old
+
+
+def team_add_sums(to: np.ndarray, sums: np.ndarray, words: int) -> None:
+    for word in range(words):
+        team_add(to, word, sums[word])
 
 
 def team_min(array: np.ndarray, index: int, value: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gputree.core.keys import column_of, read_value
 from gputree.core.primitives import unsigned
+from gputree.core.ranges import expand
 from gputree.core.splits import (
     COMPETITOR,
     LEVELS,
@@ -29,11 +30,16 @@ FORK = np.dtype(
     align=True,
 )
 
+# A split with fewer than one in this many of the levels is searched rather than looked up.
+MAX_SPARSENESS = 32
+
 
 class Routes(NamedTuple):
     forks: np.ndarray
     splits: np.ndarray
     levels: np.ndarray
+    lookups: np.ndarray  # int64 (splits + 1,): split i has `direct[lookups[i] : lookups[i + 1]]`
+    direct: np.ndarray  # int32: the branch of each level from 0, if that takes little room
 
 
 def routes_of(splits: Splits, first_child: np.ndarray) -> Routes:
@@ -47,10 +53,29 @@ def routes_of(splits: Splits, first_child: np.ndarray) -> Routes:
     forks["feature"][nodes] = table["feature"][at]
     forks["first_split"][nodes] = at
     forks["n_tests"] = np.bincount(table["node"][table["role"] != COMPETITOR], minlength=len(forks))
-    return Routes(forks, table, splits.levels)
+    return Routes(forks, table, splits.levels, *_direct_lookups(splits))
 
 
-def branch_of_level(levels: np.ndarray, start: int, count: int, level: int) -> int:
+def _direct_lookups(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+    lookups = np.zeros(len(splits) + 1, np.int64)
+    if not len(splits.levels):
+        return lookups, np.empty(0, np.int32)
+    starts, counts = splits.table["level_start"], splits.table["level_count"]
+    sizes = splits.levels[:, 0].take(starts + counts - 1, mode="clip") + 1
+    counts = counts * (sizes <= MAX_SPARSENESS * counts)
+    lookups[1:] = (sizes * (counts > 0)).cumsum()
+    direct = np.full(lookups[-1], UNDECIDED, np.int32)
+    levels = splits.levels[expand(starts, counts)]
+    direct[lookups[:-1].repeat(counts) + levels[:, 0]] = levels[:, 1]
+    return lookups, direct
+
+
+def branch_of_level(routes: Routes, index: int, level: int) -> int:
+    start, end = routes.lookups[unsigned(index)], routes.lookups[unsigned(index + 1)]
+    if start < end:
+        return routes.direct[unsigned(start + level)] if 0 <= level < end - start else UNDECIDED
+    split, levels = routes.splits[unsigned(index)], routes.levels
+    start, count = split["level_start"], split["level_count"]
     while count > 1:
         half = count >> 1
         start += half if levels[unsigned(start + half), 0] <= level else 0
@@ -58,12 +83,13 @@ def branch_of_level(levels: np.ndarray, start: int, count: int, level: int) -> i
     return levels[unsigned(start), 1] if levels[unsigned(start), 0] == level else UNDECIDED
 
 
-def decide(split: np.void, levels: np.ndarray, columns: np.ndarray, row: int) -> int:
+def decide(routes: Routes, index: int, columns: np.ndarray, row: int) -> int:
+    split = routes.splits[unsigned(index)]
     x, residual = read_value(column_of(columns, split["feature"]), row)
     if x != x:
         return split["missing"]
     if split["kind"] == LEVELS:
-        return branch_of_level(levels, split["level_start"], split["level_count"], int(x))
+        return branch_of_level(routes, index, int(x))
     if split["kind"] == PRESENCE:
         return 0
     if split["kind"] == RANK and x < 0:
@@ -77,7 +103,7 @@ def decide(split: np.void, levels: np.ndarray, columns: np.ndarray, row: int) ->
 def route(routes: Routes, fork: np.void, columns: np.ndarray, row: int) -> tuple[int, int]:
     """The row's branch, and which of the node's splits decided it (UNDECIDED if none did)."""
     for test in range(fork["n_tests"]):
-        branch = decide(routes.splits[fork["first_split"] + test], routes.levels, columns, row)
+        branch = decide(routes, fork["first_split"] + test, columns, row)
         if branch != UNDECIDED:
             return branch, test
     return routes.splits[fork["first_split"]]["default"], UNDECIDED

@@ -14,7 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gputree.core.primitives import AGREEMENT, MANY_TARGETS, MODE, multiply, nearest, unsigned
+from gputree.core.primitives import (
+    AGREEMENT,
+    MANY_TARGETS,
+    MODE,
+    SDR,
+    multiply,
+    nearest,
+    prefetch_row,
+    unsigned,
+)
 
 COUNT, WEIGHT, SQUARES, SUMS = range(4)
 
@@ -31,6 +40,7 @@ class Batch(NamedTuple):
     bins: np.ndarray  # uint8 (rows, features and padding); bin 0 holds the missing values
     cuts: np.ndarray  # int64 (features, N_BINS): bin b holds cuts[b - 1] < key <= cuts[b]
     mixed: np.ndarray  # uint8 (features, N_BINS): 0 if every key in the bin equals its cut
+    n_bins: np.ndarray  # int64 (features,): later bins are unused, and hold anything in a sheet
     y: np.ndarray  # float64 (rows, targets)
     w: np.ndarray  # float64 (rows,), or empty if all weights are 1
     rows: np.ndarray  # int32 (slots,)
@@ -60,11 +70,16 @@ def row_weight(batch: Batch, frame: np.ndarray, row: int) -> int:
     return max(1, nearest(weight * frame[WEIGHT_ROOT] * frame[WEIGHT_ROOT]))
 
 
+def scaled(y: np.ndarray, frame: np.ndarray, weight: int, target: int) -> int:
+    return nearest(
+        weight * ((y[unsigned(target)] - frame[unsigned(CENTRES + target)]) * frame[SCALE])
+    )
+
+
 def row_sum(batch: Batch, frame: np.ndarray, slot: int, weight: int, target: int) -> int:
     if MODE == AGREEMENT:
         return weight * (1 - 2 * int(batch.branch[unsigned(slot)]))
-    y = batch.y[unsigned(batch.rows[unsigned(slot)]), unsigned(target)]
-    return nearest(weight * ((y - frame[unsigned(CENTRES + target)]) * frame[SCALE]))
+    return scaled(batch.y[unsigned(batch.rows[unsigned(slot)])], frame, weight, target)
 
 
 def row_squares(batch: Batch, frame: np.ndarray, slot: int, weight: int) -> int:
@@ -77,27 +92,48 @@ def row_squares(batch: Batch, frame: np.ndarray, slot: int, weight: int) -> int:
     return nearest(squares / weight)
 
 
-def add_row(sums: np.ndarray, batch: Batch, frame: np.ndarray, slot: int, squares: bool) -> None:
-    """Add a row that takes part. SQUARES is the costly word, and can be left out."""
-    weight = row_weight(batch, frame, batch.rows[unsigned(slot)])
+def set_row(sums: np.ndarray, batch: Batch, frame: np.ndarray, slot: int) -> None:
+    """Overwrite `sums` with those of one row that takes part."""
+    row = unsigned(batch.rows[unsigned(slot)])
+    weight = row_weight(batch, frame, row)
+    sums[COUNT], sums[WEIGHT] = 1, weight
+    if MODE != MANY_TARGETS:
+        sums[SQUARES] = row_squares(batch, frame, slot, weight)
+        sums[SUMS] = row_sum(batch, frame, slot, weight, 0)
+        return
+    # The same numbers, in one loop that can be vectorised and one that must keep its order.
+    y, squares = batch.y[row], 0.0
+    for target in range(len(y)):
+        sums[unsigned(SUMS + target)] = scaled(y, frame, weight, target)
+    for target in range(len(y)):
+        s = float(sums[unsigned(SUMS + target)])
+        squares += multiply(s, s)
+    sums[SQUARES] = nearest(squares / weight)
+
+
+def add_row(sums: np.ndarray, batch: Batch, frame: np.ndarray, slot: int) -> None:
+    """Add what a gain needs of a row that takes part: only SDR needs SQUARES."""
+    row = unsigned(batch.rows[unsigned(slot)])
+    weight, y = row_weight(batch, frame, row), batch.y[row]
     sums[COUNT] += 1
     sums[WEIGHT] += weight
-    if squares:
+    if MODE == SDR:
         sums[SQUARES] += row_squares(batch, frame, slot, weight)
-    for target in range(n_targets(batch)):
-        sums[unsigned(SUMS + target)] += row_sum(batch, frame, slot, weight, target)
+    if MODE == AGREEMENT:
+        sums[SUMS] += row_sum(batch, frame, slot, weight, 0)
+    else:
+        for target in range(n_targets(batch)):
+            sums[unsigned(SUMS + target)] += scaled(y, frame, weight, target)
+
+
+def prefetch_targets(batch: Batch, row: int) -> None:
+    if MODE != AGREEMENT:
+        for target in range(0, n_targets(batch), 8):
+            prefetch_row(batch.y[:, target], row)
+    if len(batch.w):
+        prefetch_row(batch.w, row)
 
 
 def clear(sums: np.ndarray, words: int) -> None:
     for word in range(words):
         sums[unsigned(word)] = 0
-
-
-def copy(to: np.ndarray, sums: np.ndarray, words: int) -> None:
-    for word in range(words):
-        to[unsigned(word)] = sums[unsigned(word)]
-
-
-def add(to: np.ndarray, sums: np.ndarray, sign: int, words: int) -> None:
-    for word in range(words):
-        to[unsigned(word)] += sign * sums[unsigned(word)]

@@ -41,6 +41,7 @@ class DeviceBackend:
             bins=table.bins,
             cuts=table.cuts,
             mixed=table.mixed,
+            n_bins=table.n_bins,
             y=_read_only(device.put(targets.values)),
             w=_read_only(device.put(weights)),
             rows=device.empty(0, np.int32),

@@ -6,7 +6,7 @@ import numpy as np
 
 from gputree.core.device import Device
 from gputree.core.inputs import Array, Columns, Targets
-from gputree.core.keys import describe, values_of
+from gputree.core.keys import HIGHEST, describe, values_of
 from gputree.core.stages.binning import SAMPLE_TILE, choose_cuts, read_sample
 from gputree.core.sums import N_BINS
 
@@ -21,6 +21,7 @@ class BinnedTable:
     bins: Array
     cuts: Array
     mixed: Array
+    n_bins: Array
     ranges: Array  # float64 (features, N_BINS, 2): brackets each bin's values; NaN for bin 0
 
 
@@ -37,8 +38,10 @@ def bin_table(device: Device, columns: Columns, targets: Targets) -> BinnedTable
     bins = device.empty(bins_shape(device, columns), np.uint8)
     mixed = device.zeros(cuts.shape, np.uint8)
     device.bin_rows(on_device, cuts, bins, mixed)
-    ranges = device.put(_ranges(device.get(cuts), device.get(mixed), storage))
-    return BinnedTable(blocks, storage, on_device, bins, cuts, mixed, ranges)
+    host_cuts = device.get(cuts)
+    n_bins = device.put((host_cuts < HIGHEST).sum(axis=1) + 1)
+    ranges = device.put(_ranges(host_cuts, device.get(mixed), storage))
+    return BinnedTable(blocks, storage, on_device, bins, cuts, mixed, n_bins, ranges)
 
 
 def _sample(targets: Targets) -> np.ndarray:

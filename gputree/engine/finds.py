@@ -7,12 +7,12 @@ import numpy as np
 from gputree.core.gains import FIND
 from gputree.core.inputs import Array
 from gputree.core.splits import no_levels
-from gputree.core.stages.histogram import JOB, WHOLE_FEATURE
+from gputree.core.stages.histogram import JOB, MARGIN, WHOLE_FEATURE, sample_edges
 from gputree.core.stages.sorting import scan_nodes, scratch_words
 from gputree.engine.histograms import Built
 from gputree.engine.levels import best_groupings
 from gputree.engine.nodes import Nodes
-from gputree.engine.refine import MARGIN, Sheets, best_edges, refine
+from gputree.engine.refine import Sheets, refine
 
 
 class Finds:
@@ -52,18 +52,22 @@ class Finds:
             if nominal[built.features].any():
                 self._add_groupings(self._jobs(nominal, built.features, built), built.sheets)
             jobs = self._jobs(~nominal, built.features, built)
-            source = Sheets(built.sheets, built.sheets)
-            edges = best_edges(nodes, jobs, source)
-            self.grid.put(jobs["origin"], edges)
-            if nodes.batch.exact:
-                rank = min(n_best, self.grid.shape[1])
-                last_kept = np.partition(self.grid["gain"], -rank, axis=1)[:, -rank]
-                of_node = np.maximum(last_kept, least)[jobs["origin"] // self.grid.shape[1]]
-                floor = np.maximum(edges["gain"], of_node)
-                jobs["floor"] = np.where(jobs["cap"] < np.inf, jobs["cap"], floor) * (1 - MARGIN)
-                for origins, finds in refine(nodes, jobs, source):
-                    self._merge(origins, finds)
+            self._set_floors(jobs, built.sheets, least, n_best)
+            found = refine(nodes, jobs, Sheets(built.sheets, built.sheets))
+            self.grid.put(*next(found))
+            for origins, finds in found:
+                self._merge(origins, finds)
         return self
+
+    def _set_floors(self, jobs: np.ndarray, sheets: Array, least: np.ndarray, n_best: int) -> None:
+        """A cut matters if it can be its feature's best, and that feature among the n best."""
+        own = np.zeros(len(jobs))
+        self._nodes.launch(sample_edges, len(jobs), jobs, sheets, own, work=100 * len(jobs))
+        gains, rank = self.grid["gain"].copy(), min(n_best, self.grid.shape[1])
+        gains.put(jobs["origin"], own)
+        last_kept = gains.max(axis=1) if rank == 1 else np.partition(gains, -rank)[:, -rank]
+        floor = np.maximum(own, np.maximum(last_kept, least)[jobs["origin"] // gains.shape[1]])
+        jobs["floor"] = np.where(jobs["cap"] < np.inf, jobs["cap"], floor)
 
     def _jobs(self, chosen: np.ndarray, features: slice, built: Built | None = None) -> np.ndarray:
         at, offset = np.nonzero((self._caps[:, features] > 0) & chosen[features])

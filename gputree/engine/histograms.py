@@ -9,7 +9,7 @@ import numpy as np
 
 from gputree.core.device import Device
 from gputree.core.inputs import Array
-from gputree.core.stages.histogram import finish_histograms
+from gputree.core.stages.histogram import PLACE
 from gputree.core.sums import N_BINS
 from gputree.engine.nodes import Nodes
 
@@ -77,25 +77,20 @@ class Pool:
             places = np.flatnonzero(~busy[:-1])[: len(source) - start]
             part = slice(start, start + len(places))
             start = part.stop
-            tasks = np.column_stack([frame[part], nodes.spans[source[part]], places])
-            pairs = np.column_stack([places, parent[part]])
+            tasks = np.column_stack([frame[part], nodes.spans[source[part]], places, parent[part]])
             owners = np.column_stack([built[part], derived[part]]).ravel()
-            ready, at = owners[owners != NOWHERE], pairs.ravel()[owners != NOWHERE]
-            yield ready, self._build(nodes, tasks, pairs, at)
+            ready, at = owners[owners != NOWHERE], tasks[:, PLACE:].ravel()[owners != NOWHERE]
+            yield ready, self._build(nodes, tasks, at)
             room = n_places - reserve - int(busy[:-1].sum()) + int((parent[part] != NOWHERE).sum())
             staying = np.flatnonzero(keep[ready])[: max(room, 0)]
             kept[ready[staying]] = at[staying]
 
-    def _build(
-        self, nodes: Nodes, tasks: np.ndarray, pairs: np.ndarray, places: np.ndarray
-    ) -> Iterator[Built]:
+    def _build(self, nodes: Nodes, tasks: np.ndarray, places: np.ndarray) -> Iterator[Built]:
         n_places, width = self._array.shape[:2]
         pool = self._array
         sheets = pool.reshape(n_places * width, N_BINS, self.words)
         for first in range(0, self.n_features, width):
             self.device.build_histograms(nodes.batch, tasks, first, pool, nodes.mode)
-            n_items = len(pairs) * width
-            nodes.launch(finish_histograms, n_items, pairs, pool, work=n_items * N_BINS)
             yield Built(slice(first, min(first + width, self.n_features)), sheets, places * width)
 
 

@@ -10,13 +10,13 @@ from gputree.core.inputs import Array
 from gputree.core.keys import HIGHEST, LOWEST
 from gputree.core.ranges import batches, rank_in_run, starts_of
 from gputree.core.stages import refine as stages
-from gputree.core.stages.histogram import mark_survivors, scan_edges
+from gputree.core.stages.histogram import search_sheets
 from gputree.core.stages.sorting import scan_segments, scratch_words
 from gputree.core.stages.tiles import tile
 from gputree.engine.nodes import Nodes
 
-# A bin survives if its bound comes this close to the floor: wider than a tie plus any rounding.
-MARGIN = 1e-7
+# The jobs that share a pass over rows, whose cursors should stay in the cache.
+MAX_GROUP = 64
 ZOOM_BITS = 6
 ZOOM_BINS = 2 + (1 << ZOOM_BITS)
 
@@ -30,24 +30,23 @@ class Sheets(NamedTuple):
     keys: Array = None
 
 
-def best_edges(nodes: Nodes, jobs: np.ndarray, source: Sheets) -> np.ndarray:
-    finds = np.zeros(len(jobs), FIND)
-    work = 2 * len(jobs) * source.sheets.shape[1]
-    nodes.launch(scan_edges, len(jobs), jobs, source.sheets, source.contexts, finds, work=work)
-    return finds
-
-
 def refine(
     nodes: Nodes, jobs: np.ndarray, source: Sheets
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The origins and finds of the cuts inside bins that may reach their job's floor.
+    """Origins and finds that include every cut that reaches its job's floor: first the best
+    edge of each job, then cuts inside the bins.
 
     Each zoom settles ZOOM_BITS of a 64-bit key, which limits how deep this calls itself.
     """
     device, n_bins = nodes.device, source.sheets.shape[1]
-    alive = device.zeros(source.sheets.shape[:2], np.uint8)
-    work = 3 * len(jobs) * n_bins
-    nodes.launch(mark_survivors, len(jobs), jobs, source.sheets, source.contexts, alive, work=work)
+    alive, finds = device.zeros(source.sheets.shape[:2], np.uint8), np.zeros(len(jobs), FIND)
+    nodes.launch(
+        search_sheets,
+        len(jobs),
+        *(jobs, source.sheets, source.contexts, alive, finds),
+        work=300 * len(jobs),
+    )
+    yield jobs["origin"], finds
     jobs = jobs.take(np.flatnonzero(jobs["n_alive"]))
     per_segment = jobs.itemsize + FIND.itemsize + 16 * nodes.words
     cost = 12 * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 8 * n_bins
@@ -64,13 +63,7 @@ def refine(
         step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
         for start in range(0, len(large), step):
             some = large[start : start + step]
-            zoomed = _zoom(nodes, some, contexts, members, keys)
-            finds = best_edges(nodes, some, zoomed)
-            yield some["origin"], finds
-            best = np.zeros(some["origin"].max() + 1)
-            np.maximum.at(best, some["origin"], finds["gain"])
-            some["floor"] = np.maximum(some["floor"], best[some["origin"]] * (1 - MARGIN))
-            yield from refine(nodes, some, zoomed)
+            yield from refine(nodes, some, _zoom(nodes, some, contexts, members, keys))
 
 
 def _collect(
@@ -114,7 +107,7 @@ def _collect(
 def _groups(jobs: np.ndarray, max_cells: float) -> np.ndarray:
     """Where runs of jobs start that share one pass over their node's rows, and where all end."""
     run = np.append(0, jobs["node"][1:] != jobs["node"][:-1]).cumsum()
-    size = np.clip(max_cells // np.maximum(jobs["end"] - jobs["begin"], 1), 1, 16)
+    size = np.clip(max_cells // np.maximum(jobs["end"] - jobs["begin"], 1), 1, MAX_GROUP)
     return np.append(np.flatnonzero(rank_in_run(run) % size == 0), len(jobs))
 
 

@@ -6,15 +6,26 @@ from gputree.core.compiling import stage
 from gputree.core.keys import HIGHEST, LOWEST, float_key
 from gputree.core.primitives import (
     Worker,
+    add,
     nearest,
     own_sums,
     team_add,
+    team_add_sums,
     team_max,
     team_min,
     unsigned,
 )
-from gputree.core.stages.tiles import BEGIN, END, OWNER
-from gputree.core.sums import Batch, add_row, clear, n_targets, n_words, row_weight, takes_part
+from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
+from gputree.core.sums import (
+    Batch,
+    clear,
+    n_targets,
+    n_words,
+    prefetch_targets,
+    row_weight,
+    set_row,
+    takes_part,
+)
 
 
 @stage("rows", team=True)
@@ -29,15 +40,16 @@ def sum_rows(
 ) -> None:
     """Add the tile's sums to the zeroed `sums[item]`."""
     frame, words = batch.frames[nodes[tiles[item, OWNER]]], n_words(batch)
-    own = own_sums(worker.scratch, 0, words)
+    own, one = own_sums(worker.scratch, 0, words), own_sums(worker.scratch, 1, words)
     clear(own, words)
     first = tiles[item, BEGIN] + worker.lane
     for slot in range(first, tiles[item, END], worker.lanes):
+        prefetch_targets(batch, row_ahead(batch.rows, slot))
         if takes_part(batch, slot):
-            add_row(own, batch, frame, slot, True)
+            set_row(one, batch, frame, slot)
+            add(own, one, 1, words)
     if first < tiles[item, END]:
-        for word in range(words):
-            team_add(sums[item], word, own[word])
+        team_add_sums(sums[item], own, words)
 
 
 @stage("lowest", "highest", team=True)
@@ -56,6 +68,7 @@ def find_extremes(
         low[k], high[k] = HIGHEST, LOWEST
     first = tiles[item, BEGIN] + worker.lane
     for slot in range(first, tiles[item, END], worker.lanes):
+        prefetch_targets(batch, row_ahead(batch.rows, slot))
         row = unsigned(batch.rows[unsigned(slot)])
         high[0] = max(high[0], float_key(batch.w[row] if len(batch.w) else 1.0))
         for target in range(n_targets(batch)):
@@ -84,6 +97,7 @@ def sum_each_target(
     clear(own, n_targets(batch))
     first = tiles[item, BEGIN] + worker.lane
     for slot in range(first, tiles[item, END], worker.lanes):
+        prefetch_targets(batch, row_ahead(batch.rows, slot))
         row = batch.rows[slot]
         weight, y = row_weight(batch, frame, row), batch.y[row]
         for target in range(n_targets(batch)):

@@ -25,13 +25,16 @@ from gputree.core.primitives import (
     MODE,
     SDR,
     Worker,
+    add,
+    copy,
     multiply,
+    nearest,
     own_sums,
     unsigned,
 )
 from gputree.core.protocol import MAX_GROUPED_LEVELS, TIE
 from gputree.core.stages.tally import Tally, heap_sort, list_present, part_of, tally_sheet
-from gputree.core.sums import COUNT, SQUARES, SUMS, WEIGHT, Batch, add, copy, n_words
+from gputree.core.sums import COUNT, SQUARES, SUMS, WEIGHT, Batch, n_words
 
 PLAIN_POWER_STEPS, MAX_POWER_STEPS = 20, 1000
 AXIS_ROOM = 4  # vectors of one float per target
@@ -82,9 +85,12 @@ def split_levels(
 
 
 def try_ordered(scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray) -> Best:
-    """The cuts of the order of `table.scores`."""
+    """The cuts of the order of `table.scores`. Those equal but for rounding keep level order."""
+    largest = 2.0**-500
     for i in range(n):
-        table.order[i] = i
+        largest = max(largest, abs(table.scores[i]))
+    for i in range(n):
+        table.order[i], table.scores[i] = i, nearest(table.scores[i] / largest * 2.0**36)
     heap_sort(table.order, n, table.scores)
     best = nothing_yet()
     for place in range(n):

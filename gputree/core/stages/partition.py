@@ -7,7 +7,7 @@ from gputree.core.keys import HIGHEST, LOWEST, column_of, read_key
 from gputree.core.primitives import Worker, prefetch_row, team_add, team_max, team_min, unsigned
 from gputree.core.routing import Routes, route
 from gputree.core.splits import UNDECIDED
-from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
+from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
 
 # Columns of a node's plan. The rows that its tile t sends down branch b are counted in
@@ -39,7 +39,7 @@ def find_neighbours(
         step //= 2
     low, high, any_after = LOWEST, HIGHEST, 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(bins, batch.rows[unsigned(min(slot + AHEAD, end - 1))])
+        prefetch_row(bins, row_ahead(batch.rows, slot))
         row = batch.rows[unsigned(slot)]
         b = int(bins[unsigned(row)])
         if (b - low_bin) * (high_bin - b) >= 0 and takes_part(batch, slot):
@@ -79,7 +79,7 @@ def mark_branches(
     own_placed = placed[plan[FIRST_PLACED] + tile :]
     two_way = rights = by_primary = 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(bins, batch.rows[unsigned(min(slot + AHEAD, end - 1))])
+        prefetch_row(bins, row_ahead(batch.rows, slot))
         row = batch.rows[unsigned(slot)]
         low, high = brackets[bins[unsigned(row)], 0], brackets[bins[unsigned(row)], 1]
         side, test = int(low > threshold), 0

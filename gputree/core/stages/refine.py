@@ -10,17 +10,25 @@ from gputree.core.compiling import stage
 from gputree.core.keys import HIGHEST, LOWEST, address_in, column_of, read_key
 from gputree.core.primitives import (
     Worker,
+    copy,
     own_sums,
     prefetch,
     prefetch_row,
     team_add,
+    team_add_sums,
     team_max,
     team_min,
     unsigned,
 )
 from gputree.core.stages.histogram import accumulate, rows_in
-from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
-from gputree.core.sums import Batch, add_row, clear, copy, n_words, takes_part
+from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER, row_ahead
+from gputree.core.sums import (
+    Batch,
+    n_words,
+    prefetch_targets,
+    set_row,
+    takes_part,
+)
 
 DEAD = -1
 
@@ -68,15 +76,17 @@ def collect(
     members: np.ndarray,
 ) -> None:
     """An item is a tile of one node's slots, for the jobs `groups[owner]` to `groups[owner + 1]`."""
-    owner, end = tiles[item, OWNER], tiles[item, END]
-    first, last = groups[owner], groups[owner + 1]
-    for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        ahead = batch.rows[unsigned(min(slot + AHEAD, end - 1))]
-        prefetch_row(batch.bins[:, features[first] :], ahead)
+    first, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
+    own_features, own_cursors = features[first:last], cursors[first:last]
+    firsts, lasts = batch.bins[:, features[first]], batch.bins[:, features[last - 1]]
+    for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
+        prefetch_row(firsts, row_ahead(batch.rows, slot))
+        prefetch_row(lasts, row_ahead(batch.rows, slot))
         if takes_part(batch, slot):
             bins = batch.bins[unsigned(batch.rows[unsigned(slot)])]
-            for job in range(first, last):
-                cursor, b = cursors[unsigned(job)], bins[unsigned(features[unsigned(job)])]
+            for job in range(len(own_features)):
+                cursor = own_cursors[unsigned(job)]
+                b = bins[unsigned(own_features[unsigned(job)])]
                 if cursor[b] != DEAD:
                     members[unsigned(team_add(cursor, b, 1))] = slot
 
@@ -128,12 +138,9 @@ def zoom(
     own = own_sums(worker.scratch, 0, words)
     for i in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
         prefetch_row(batch.rows, members[unsigned(min(i + 2 * AHEAD, end - 1))])
-        prefetch_row(batch.y, batch.rows[unsigned(members[unsigned(min(i + AHEAD, end - 1))])])
-        clear(own, words)
-        add_row(own, batch, frame, members[unsigned(i)], True)
-        sums = sheet[unsigned(zoomed_bin(segment, keys[unsigned(i)]))]
-        for word in range(words):
-            team_add(sums, word, own[word])
+        prefetch_targets(batch, batch.rows[unsigned(members[unsigned(min(i + AHEAD, end - 1))])])
+        set_row(own, batch, frame, members[unsigned(i)])
+        team_add_sums(sheet[unsigned(zoomed_bin(segment, keys[unsigned(i)]))], own, words)
 
 
 @stage("sheets")
@@ -148,7 +155,8 @@ def finish_zoom(
     """An item is a segment, whose sheet becomes cumulative."""
     sheet = sheets[segments[item]["sheet"]]
     copy(sheet[0], contexts[segments[item]["context"], 1], n_words(batch))
-    accumulate(sheet, n_words(batch))
+    words = n_words(batch)
+    accumulate(sheet, len(sheet), own_sums(worker.scratch, 0, words), words)
 
 
 @stage("cursors", "new_members", team=True)

@@ -9,15 +9,13 @@ from gputree.core.compiling import stage
 from gputree.core.gains import Best, Scope, nothing_yet, report, scope_of, try_cut
 from gputree.core.keys import HIGHEST, column_of, read_key
 from gputree.core.primitives import (
-    MODE,
-    SDR,
     Worker,
+    copy,
     count_below,
     own_sums,
-    prefetch_row,
     unsigned,
 )
-from gputree.core.sums import Batch, add_row, clear, copy, n_words, takes_part
+from gputree.core.sums import Batch, add_row, clear, n_words, prefetch_targets, takes_part
 
 
 def scratch_words(max_rows: int, words: int) -> int:
@@ -52,7 +50,7 @@ def scan_sorted(
     best, frame = nothing_yet(), batch.frames[node]
     for place in range(n):
         i = unsigned(order[unsigned(place)] & 0xFFFFFFFF)
-        add_row(upto, batch, frame, slots[i], MODE == SDR)
+        add_row(upto, batch, frame, slots[i])
         after = keys[unsigned(order[unsigned(min(place + 1, n - 1))] & 0xFFFFFFFF)]
         if after != keys[i] or place == n - 1:
             best = try_cut(best, scope, upto, keys[i], after if batch.exact else keys[i])
@@ -90,7 +88,7 @@ def scan_nodes(
                 keys[unsigned(n)], slots[unsigned(n)] = key, slot
                 n += 1
             else:
-                add_row(missing, batch, batch.frames[node], slot, MODE == SDR)
+                add_row(missing, batch, batch.frames[node], slot)
     copy(upto, missing, words)
     scope = scope_of(batch, node, missing, caps[at, feature])
     report(finds[at, feature], scan_sorted(batch, node, scope, upto, worker.scratch, n), scope)
@@ -114,7 +112,7 @@ def scan_segments(
     for i in range(n):
         slot = slots[unsigned(i)] = members[unsigned(segment["begin"] + i)]
         row = batch.rows[unsigned(slot)]
-        prefetch_row(batch.y, row)
+        prefetch_targets(batch, row)
         keys[unsigned(i)] = read_key(column, row)[0]
     upto = own_sums(worker.scratch, 0, words)
     copy(upto, contexts[segment["context"], 1], words)

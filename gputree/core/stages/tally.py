@@ -6,9 +6,9 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.keys import column_of, read_value
-from gputree.core.primitives import Worker, own_sums, team_add, team_claim, unsigned
+from gputree.core.primitives import Worker, add, copy, own_sums, team_add_sums, team_claim, unsigned
 from gputree.core.stages.tiles import BEGIN, END, OWNER
-from gputree.core.sums import COUNT, Batch, add, add_row, clear, copy, n_words, takes_part
+from gputree.core.sums import COUNT, Batch, n_words, set_row, takes_part
 
 
 class Tally(NamedTuple):
@@ -54,10 +54,8 @@ def tally_rows(
         if takes_part(batch, slot):
             x = read_value(column, batch.rows[unsigned(slot)])[0]
             sums = table.sums[unsigned(entry_of(table.claims, int(x)) if x == x else 0)]
-            clear(own, words)
-            add_row(own, batch, frame, slot, True)
-            for word in range(words):
-                team_add(sums, word, own[word])
+            set_row(own, batch, frame, slot)
+            team_add_sums(sums, own, words)
 
 
 def tally_sheet(table: Tally, sheet: np.ndarray, words: int) -> None:

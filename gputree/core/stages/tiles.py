@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from gputree.core.primitives import unsigned
 from gputree.core.ranges import starts_of
 
 # A stage's loop reads the rows this many slots ahead into the cache.
-AHEAD = 24
+AHEAD = 48
 
 OWNER, BEGIN, END = range(3)
+
+
+def row_ahead(rows: np.ndarray, slot: int) -> int:
+    """The row that a loop over slots should prefetch. Past its tile's end, the next tile gains."""
+    return rows[unsigned(min(slot + AHEAD, len(rows) - 1))]
 
 
 def tile(spans: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
