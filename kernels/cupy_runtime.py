@@ -11,6 +11,7 @@ import cupy
 import cupyx
 import numpy as np
 
+from gputree import __version__
 from gputree.atomic import write_atomically
 from gputree.core.compiling import fingerprint
 from gputree.kernels.arrays import GpuArray
@@ -63,11 +64,13 @@ class CupyRuntime:
 
     def hand_over(self, array: GpuArray) -> Any:
         with self._current():
+            # The caller may now free the input, or read the result, on another stream.
+            cupy.cuda.get_current_stream().synchronize()
             return cupy.ndarray(array.shape, array.dtype, array.owner)
 
     def sort_rows(self, array: GpuArray) -> None:
         with self._current():
-            rows = self.hand_over(array)
+            rows = cupy.ndarray(array.shape, array.dtype, array.owner)
             rows[...] = cupy.sort(rows, axis=1)
 
     def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
@@ -75,7 +78,8 @@ class CupyRuntime:
             if kernel not in self._functions:
                 function = cupy.RawModule(path=str(self._cubin(kernel))).get_function(ENTRY)
                 if shared_bytes:
-                    function.max_dynamic_shared_size_bytes = self.card.shared_bytes
+                    most = self.card.shared_bytes - function.shared_size_bytes
+                    function.max_dynamic_shared_size_bytes = most
                 self._functions[kernel] = function
             arguments = tuple(np.array(words, np.int64))
             self._functions[kernel](
@@ -92,7 +96,11 @@ class CupyRuntime:
     def _upload_in_parallel(self, address: int, data: np.ndarray) -> None:
         data = data.reshape(-1) if data.flags.c_contiguous else data
         row_bytes = data.nbytes // len(data)
-        step = max(1, STAGING_BYTES // row_bytes)
+        if row_bytes > STAGING_BYTES:
+            for index, row in enumerate(data):
+                self.upload(address + index * row_bytes, row)
+            return
+        step = STAGING_BYTES // row_bytes
 
         def copy(first: int) -> None:
             with self._current():
@@ -134,5 +142,7 @@ def _sources() -> bytes:
     from gputree.core import lowering
 
     here = Path(__file__).parent
-    files = (here / "primitives.py", here / "drivers.py", Path(lowering.__file__))
-    return version("numba-cuda").encode() + b"".join(file.read_bytes() for file in files)
+    files = here / "compiler.py", here / "primitives.py", here / "drivers.py", lowering.__file__
+    # A driver for CUDA 12 cannot load what CUDA 13 compiled.
+    versions = __version__, version("numba-cuda"), cupy.cuda.runtime.runtimeGetVersion()
+    return repr(versions).encode() + b"".join(Path(file).read_bytes() for file in files)
