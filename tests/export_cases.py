@@ -8,8 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from gputree import RegressionTree
-from gputree.core.splits import SPLIT, UNDECIDED, Splits, exact_value
+from gputree.core.splits import SPLIT, SURROGATE, UNDECIDED, Splits, exact_value
 from gputree.core.tree import Tree
+from gputree.linear.parts import Committee, Errors, Member, Terms
+from gputree.models.model_tree import ModelTreeModel
+from gputree.tables.encoding import encode_features
+from gputree.tables.numbers import as_floats
+from gputree.tables.schema import Feature
 
 N = 240
 DAY = 86_400 * 10**6
@@ -151,6 +156,45 @@ def balanced(depth):
     return built([2] * (2**depth - 1) + [0] * 2**depth, cuts[np.concatenate(order)], numbers)
 
 
+def bushy_times():
+    """The most deeply nested SQL: a bushy tree of times, each split with a surrogate."""
+    model, _ = balanced(9)
+    table = model.tree.splits.table.repeat(2)
+    ranks = model.tree.splits.table["threshold"].argsort().argsort().repeat(2)
+    table["threshold"] = table["high"] = (ranks + 1) * 100_000_001
+    table["low"] = table["high"] - 1
+    table["role"][1::2], table["feature"][1::2] = SURROGATE, 1
+    features = tuple(Feature(name, "time", unit="us") for name in ("start", "end"))
+    schema, tree = (
+        replace(model.schema, features=features),
+        replace(model.tree, splits=Splits(table)),
+    )
+    model = replace(model, schema=schema, grown=tree)
+    times = MAKERS["time"](np.arange(40))
+    return model, awkward_rows(model, pa.table({"start": times, "end": times}))
+
+
+def with_formulas(model, rows, n_members=1):
+    """A model tree on a regression tree's splits, with every feature in random formulas."""
+    rng, columns = np.random.default_rng(0), encode_features(rows, model.schema)
+    numbers = np.array([as_floats(columns.column(j)) for j in range(columns.n_features)])
+    finite = np.where(np.isfinite(numbers), numbers, np.nan)
+    low, fill, high = np.nanquantile(finite, [0.1, 0.4, 0.9], axis=1)
+    effects = tuple(rng.normal(size=len(feature.levels)) for feature in model.schema.features)
+    size = np.maximum(np.maximum(abs(low), abs(high)), 1)
+
+    def member(tree):
+        slopes = rng.normal(size=(tree.n_nodes, len(size))) / size
+        slopes[rng.random(slopes.shape) < 0.3] = 0
+        means, limit = tree.value[:, 0], 2 * np.sqrt(len(size))
+        return Member(tree, means, slopes, means - limit, means + limit, *[means] * 3, slopes)
+
+    trees = [model.tree.subtree(model.tree.depth < 9 - 3 * k) for k in range(n_members)]
+    limit = 3.0 if n_members > 1 else 1e308
+    committee = Committee(Terms(fill, low, high, effects), tuple(map(member, trees)), -limit, limit)
+    return ModelTreeModel(model.schema, committee, Errors(0, 0, 0, 0)), rows
+
+
 CASES = {
     **{kind: lambda kind=kind: fitted([kind]) for kind in MAKERS},
     "mixed": lambda: fitted(COMMON),
@@ -164,6 +208,14 @@ CASES = {
     "50_deep": lambda: chain(50),
     "1499_deep": lambda: chain(1499),
     "bushy": lambda: balanced(10),
+    "bushy_times": bushy_times,
+    "formulas": lambda: with_formulas(*fitted([k for k in COMMON if k != "extreme"], max_depth=4)),
+    "committee": lambda: with_formulas(*fitted(["text", "float32", "date", "flag"]), n_members=4),
+    "bushy_committee": lambda: with_formulas(*bushy_times(), n_members=2),
+    **{
+        f"formulas_{kind}": lambda kind=kind: with_formulas(*fitted([kind], max_depth=1))
+        for kind in ("unsigned", "nanoseconds", "duration")
+    },
 }
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import sqlglot
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from gputree import RegressionTree
-from gputree.export import sql_tree, to_sql
+from gputree.export import sql, sql_formulas, to_sql
 from tests import databases
 from tests.export_cases import CASES, case
 
@@ -35,8 +35,8 @@ def stump(X):
 @pytest.mark.parametrize("name", CASES)
 def test_the_expression_equals_predict(database, name):
     (dialect, run), (model, rows, expected) = database, case(name)
-    if (dialect, name) in REFUSED:
-        with pytest.raises(ValueError, match=REFUSED[dialect, name]):
+    if message := REFUSED.get((dialect, name.removeprefix("formulas_"))):
+        with pytest.raises(ValueError, match=message):
             to_sql(model, dialect)
         return
     for column, target in enumerate(model.schema.targets):
@@ -46,14 +46,20 @@ def test_the_expression_equals_predict(database, name):
 @pytest.mark.parametrize("name", ["surrogates", "multiway", "bushy"])
 def test_splits_joined_by_and_mean_the_same(monkeypatch, name):
     model, rows, expected = case(name)
-    monkeypatch.setattr(sql_tree, "MAX_NESTING", 2)
+    monkeypatch.setattr(sql, "MAX_NESTING", 2)
     assert_array_equal(databases.in_sqlite(to_sql(model, "sqlite"), rows), expected[:, 0])
 
 
-@pytest.mark.parametrize(("name", "levels"), [("1499_deep", 1), ("bushy", sql_tree.MAX_NESTING)])
+@pytest.mark.parametrize(("name", "levels"), [("1499_deep", 1), ("bushy", sql.MAX_NESTING)])
 def test_nesting_is_bounded(name, levels):
     words = re.findall("CASE|END", to_sql(case(name)[0], "duckdb"))
     assert np.cumsum([1 if word == "CASE" else -1 for word in words]).max() == levels
+
+
+def test_long_sums_are_grouped(monkeypatch):
+    model, rows, expected = case("formulas")
+    monkeypatch.setattr(sql_formulas, "MAX_ADDENDS", 3)
+    assert_allclose(databases.in_sqlite(to_sql(model, "sqlite"), rows), expected[:, 0], atol=1e-12)
 
 
 def test_an_array_of_booleans_scores_boolean_columns(database):

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pytest
 
 from gputree import RegressionTree
-from gputree.export import to_dot, to_json
+from gputree.export import to_dot, to_json, to_onnx, to_sql
+from gputree.linear.parts import Neighbours
 from tests.export_cases import CASES, case
 
 
@@ -35,6 +37,32 @@ def leaf_for(nodes, row):
     return node
 
 
+def predicted(document, row):
+    if "nodes" in document:
+        return leaf_for(document["nodes"], row)["value"]
+    levels = {feature["name"]: feature.get("levels") for feature in document["features"]}
+
+    def clipped(value, limits):
+        return min(max(value, limits["low"]), limits["high"])
+
+    def term(name):
+        value, spec = row[name], document["terms"][name]
+        if value is None or value != value:
+            return spec["missing"]
+        if "effects" in spec:
+            return dict(zip(levels[name], spec["effects"], strict=True)).get(value, 0)
+        return clipped(value, spec)
+
+    total = 0
+    for member in document["members"]:
+        formula = leaf_for(member["nodes"], row)["formula"]
+        value = formula["intercept"]
+        for name, coefficient in formula["coefficients"].items():
+            value += coefficient * term(name)
+        total += clipped(value, formula)
+    return [clipped(total / len(document["members"]), document)]
+
+
 def plain_rows(table):
     def plain(column):
         if pa.types.is_date(column.type):
@@ -49,8 +77,7 @@ def test_json_is_strict_and_holds_all_it_takes_to_predict(name):
     model, rows, expected = case(name)
     document = json.loads(to_json(model), parse_constant=pytest.fail)
     assert [feature["name"] for feature in document["features"]] == rows.column_names
-    leaves = [leaf_for(document["nodes"], row) for row in plain_rows(rows[-400:])]
-    assert [leaf["value"] for leaf in leaves] == expected[-400:].tolist()
+    assert [predicted(document, row) for row in plain_rows(rows[-400:])] == expected[-400:].tolist()
 
 
 @pytest.mark.parametrize("name", ["multiway", "awkward_names", "root_only", "1499_deep"])
@@ -62,9 +89,22 @@ def test_dot_has_an_edge_into_every_node_and_closes_its_strings(name):
     assert not set(bare) & set("\"'\\<&")
 
 
-def test_dot_cuts_a_long_list_of_targets_short():
-    model = RegressionTree().fit([[0], [1]], [range(10), range(10)])
-    assert r"y5 = 5\n... 4 more" in model.to_dot()
+def test_dot_shows_each_members_formulas():
+    model = case("committee")[0]
+    members = model.committee.members
+    frames = to_dot(model).split("subgraph")[1:]
+    assert [frame.count(" * ") for frame in frames] == [
+        (member.coefficients[member.tree.is_leaf] != 0).sum() for member in members
+    ]
+    assert "effect(text)" in frames[0]
+
+
+@pytest.mark.parametrize("export", [to_json, to_onnx, lambda model: to_sql(model, "duckdb")])
+def test_neighbours_are_refused_by_name(export):
+    model = case("formulas")[0]
+    near = Neighbours(5, 0.5, *[None] * 4)
+    with pytest.raises(ValueError, match="cannot express n_neighbors=5"):
+        export(replace(model, committee=replace(model.committee, neighbours=near)))
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

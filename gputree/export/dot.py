@@ -1,50 +1,72 @@
 """A model as a Graphviz graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from gputree.core.tree import Tree
+from gputree.linear.parts import Member
 from gputree.tables.schema import Schema
 from gputree.text.conditions import branch_text
-from gputree.text.values import mean_formatter, name_text
+from gputree.text.means import means_formatter
+from gputree.text.values import mean_formatter, name_text, number_text
 
-# A box or an edge lists no more than this, so that the graph stays legible.
-MAX_TARGETS = 6
+# An edge lists no more than this, so that the graph stays legible.
 MAX_LEVELS = 12
+
+_SETTINGS = [
+    'graph [ordering=out, fontname="Helvetica"];',
+    'node [shape=box, fontname="Helvetica"];',
+    'edge [fontname="Helvetica"];',
+]
 
 
 def to_dot(model: Any) -> str:
-    """DOT text with a box for each node and a condition on each edge."""
-    lines = _tree_lines(model.schema, model.tree, _means_of(model.schema, model.tree))
-    style = ['node [shape=box, fontname="Helvetica"];', 'edge [fontname="Helvetica"];']
-    body = "".join(f"  {line}\n" for line in ["ordering=out;", *style, *lines])
-    return f"digraph gputree {{\n{body}}}\n"
+    """DOT text with a box for each node and a condition on each edge.
+
+    A model tree has formulas in its leaves, and a frame around each member.
+    """
+    schema, lines = model.schema, list(_SETTINGS)
+    if committee := getattr(model, "committee", None):
+        for number, member in enumerate(committee.members, 1):
+            boxes = _tree_lines(
+                schema, member.tree, partial(_formula, schema, member), f"m{number}n"
+            )
+            title = f'label="member {number} of {len(committee.members)}";'
+            lines += [f"subgraph cluster{number} {{", title, *boxes, "}"]
+    else:
+        means = means_formatter(schema, model.tree)
+        lines += _tree_lines(schema, model.tree, lambda node: [means(model.tree.value[node])], "n")
+    return "digraph gputree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
 def _tree_lines(
-    schema: Schema, tree: Tree, described: Callable[[int], list[str]], prefix: str = "n"
-) -> Iterator[str]:
+    schema: Schema, tree: Tree, described: Callable[[int], list[str]], prefix: str
+) -> list[str]:
+    lines = []
     for node in tree.depth_first():
         label = _quoted([f"node {node}, n = {tree.n_rows[node]:,}", *described(node)])
-        style = ', style="rounded,filled", fillcolor="#e8f0fa"' if tree.is_leaf[node] else ""
-        yield f"{prefix}{node} [label={label}{style}];"
+        style = "" if tree.n_children[node] else ', style="rounded,filled", fillcolor="#e8f0fa"'
+        lines.append(f"{prefix}{node} [label={label}{style}];")
         if node:
             label = _quoted([branch_text(schema, tree, node, MAX_LEVELS)])
-            yield f"{prefix}{tree.parent[node]} -> {prefix}{node} [label={label}];"
+            lines.append(f"{prefix}{tree.parent[node]} -> {prefix}{node} [label={label}];")
+    return lines
 
 
-def _means_of(schema: Schema, tree: Tree) -> Callable[[int], list[str]]:
-    text = mean_formatter(tree)
-    names = [name_text(name) for name in schema.targets[:MAX_TARGETS]]
-    rest = len(schema.targets) - len(names)
-
-    def means(node: int) -> list[str]:
-        pairs = zip(names, tree.value[node].tolist(), strict=False)
-        return [f"{name} = {text(mean)}" for name, mean in pairs] + [f"... {rest:,} more"] * (
-            rest > 0
-        )
-
-    return means
+def _formula(schema: Schema, member: Member, node: int) -> list[str]:
+    """A leaf's formula, with a line for each term."""
+    if member.tree.n_children[node]:
+        return []
+    intercept = mean_formatter(member.tree)(member.intercept[node])
+    lines = [f"{name_text(schema.targets[0])} = {intercept}"]
+    for j in np.flatnonzero(member.coefficients[node]):
+        slope, name = member.coefficients[node, j], name_text(schema.features[j].name)
+        term = f"effect({name})" if schema.features[j].levels else name
+        lines.append(f"{'-' if slope < 0 else '+'} {number_text(abs(slope))} * {term}")
+    return lines
 
 
 def _quoted(lines: list[str]) -> str:

@@ -4,8 +4,12 @@ import json
 import math
 from typing import Any
 
+import numpy as np
+
 from gputree.core.tree import Tree
+from gputree.export.committees import committee_of
 from gputree.export.questions import Question, questions_at
+from gputree.linear.parts import Committee, Member
 from gputree.tables.schema import Feature, Label, Schema
 
 FORMAT_VERSION = 1
@@ -14,13 +18,16 @@ FORMAT_VERSION = 1
 def to_json(model: Any) -> str:
     """Strict JSON that holds all it takes to predict. The nodes are a flat list."""
     schema = model.schema
-    document = {
+    document: dict[str, Any] = {
         "format": "gputree",
         "version": FORMAT_VERSION,
         "features": described_features(schema),
         "targets": schema.targets,
-        "nodes": described_nodes(schema, model.tree),
     }
+    if committee := committee_of(model, "JSON"):
+        document |= _described_committee(schema, committee)
+    else:
+        document["nodes"] = _described_nodes(schema, model.tree)
     return json.dumps(document, allow_nan=False)
 
 
@@ -28,7 +35,38 @@ def described_features(schema: Schema) -> list[dict[str, Any]]:
     return [_described_feature(feature) for feature in schema.features]
 
 
-def described_nodes(schema: Schema, tree: Tree) -> list[dict[str, Any]]:
+def _described_committee(schema: Schema, committee: Committee) -> dict[str, Any]:
+    terms = committee.terms
+    return {
+        "terms": {
+            name: {"missing": terms.fill[j]}
+            | (
+                {"effects": terms.effects[j].tolist()}
+                if schema.features[j].levels
+                else {"low": terms.low[j], "high": terms.high[j]}
+            )
+            for j, name in enumerate(schema.names)
+        },
+        "members": [{"nodes": _with_formulas(schema, member)} for member in committee.members],
+        "low": committee.low,
+        "high": committee.high,
+    }
+
+
+def _with_formulas(schema: Schema, member: Member) -> list[dict[str, Any]]:
+    nodes, names = _described_nodes(schema, member.tree), schema.names
+    for leaf in np.flatnonzero(member.tree.is_leaf):
+        slopes = member.coefficients[leaf]
+        nodes[leaf]["formula"] = {
+            "intercept": member.intercept[leaf],
+            "coefficients": {names[j]: slopes[j] for j in np.flatnonzero(slopes)},
+            "low": member.low[leaf],
+            "high": member.high[leaf],
+        }
+    return nodes
+
+
+def _described_nodes(schema: Schema, tree: Tree) -> list[dict[str, Any]]:
     nodes = []
     for node in range(tree.n_nodes):
         fields: dict[str, Any] = {

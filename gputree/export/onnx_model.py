@@ -7,7 +7,9 @@ import numpy as np
 
 from gputree import __version__
 from gputree.core.tree import Tree
+from gputree.export.committees import committee_of
 from gputree.export.json_text import described_features
+from gputree.export.onnx_formulas import committee_value
 from gputree.export.onnx_inputs import ROWS, Inputs
 from gputree.export.onnx_tree import leaf_reached
 from gputree.export.questions import questions_at
@@ -27,10 +29,17 @@ def to_onnx(model: Any, missing_text: str = "") -> Any:
     while output in schema.names:
         output += "_"
     graph = Graph.avoiding({*schema.names, output})
-    inputs = Inputs(graph, schema, _compared_as_integers(schema, [model.tree]), missing_text)
-    values = model.tree.value[:, 0] if schema.flat_target else model.tree.value
-    prediction = graph.op("Gather", values, leaf_reached(graph, inputs, schema, model.tree))
-    graph.output(prediction, np.float64, [ROWS, *values.shape[1:]], output)
+    committee = committee_of(model, "ONNX")
+    trees = [member.tree for member in committee.members] if committee else [model.tree]
+    inputs = Inputs(graph, schema, _compared_as_integers(schema, trees), missing_text)
+    if committee:
+        prediction = committee_value(graph, inputs, schema, committee)
+    else:
+        leaf = leaf_reached(graph, inputs, schema, model.tree)
+        prediction = graph.op("Gather", model.tree.value, leaf)
+    row_shape = [] if schema.flat_target else [len(schema.targets)]
+    shaped = graph.op("Reshape", prediction, [-1, *row_shape])
+    graph.output(shaped, np.float64, [ROWS, *row_shape], output)
     metadata = {
         "features": json.dumps(described_features(schema)),
         "targets": json.dumps(schema.targets),

@@ -2,10 +2,15 @@
 
 from typing import Any
 
+from gputree.export.committees import committee_of
 from gputree.export.sql_dialects import NATIVE, Dialect
+from gputree.export.sql_formulas import committee_expression
 from gputree.export.sql_tree import case_expression
 from gputree.tables.schema import Schema
 from gputree.tables.sources import suggestion
+
+# Levels of CASE for a tree. Its conditions, and the query around it, need a few more.
+MAX_NESTING = 7
 
 
 def to_sql(model: Any, dialect: str, target: str | None = None) -> str:
@@ -18,11 +23,19 @@ def to_sql(model: Any, dialect: str, target: str | None = None) -> str:
     writer = NATIVE.get(name) or Dialect(name)
     column = _target_position(model.schema, target)
     _check_names(model.schema, writer)
-    tree = model.tree
-    body = case_expression(
-        model.schema, tree, writer, lambda leaf: writer.number(float(tree.value[leaf, column]))
-    )
-    expression = f"CAST({body} AS {writer.double})"
+    if committee := committee_of(model, "SQL"):
+        expression = committee_expression(model.schema, committee, writer)
+    else:
+        means = model.tree.value[:, column]
+        expression = writer.cast(
+            case_expression(
+                model.schema,
+                model.tree,
+                writer,
+                lambda leaf: writer.number(means[leaf]),
+                MAX_NESTING,
+            )
+        )
     return expression if name in NATIVE else _translated(expression, name)
 
 

@@ -9,12 +9,13 @@ from gputree.tables.schema import Feature, Label
 from gputree.text.values import TICKS_PER_SECOND
 
 _EPOCH = dt.datetime(1970, 1, 1)
+_NO_DURATIONS = ("it holds durations", "Convert them to seconds")
 
 
 class Dialect:
     """Standard SQL as DuckDB reads it. sqlglot translates this for the other databases."""
 
-    double = "DOUBLE"
+    double, least, greatest = "DOUBLE", "LEAST", "GREATEST"
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -34,8 +35,15 @@ class Dialect:
     def number(self, value: float) -> str:
         """With an exponent, since otherwise it is read as a decimal, and rounded twice."""
         if math.isinf(value):
-            return f"CAST('{'-' * (value < 0)}Infinity' AS {self.double})"
-        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+            return self.cast("'-Infinity'" if value < 0 else "'Infinity'")
+        digits = repr(float(value))
+        return digits if "e" in digits else f"{digits}e0"
+
+    def cast(self, value: str) -> str:
+        return f"CAST({value} AS {self.double})"
+
+    def clipped(self, value: str, low: float, high: float) -> str:
+        return f"{self.least}({self.greatest}({value}, {self.number(low)}), {self.number(high)})"
 
     def text(self, value: str) -> str:
         return "'" + value.replace("'", "''") + "'"
@@ -45,7 +53,7 @@ class Dialect:
         column = self.column(feature)
         if feature.dtype == "bool":
             column = f"CAST({column} AS INTEGER)"
-        return self.without_nan(f"CAST({column} AS {self.double})")
+        return self.without_nan(self.cast(column))
 
     def without_nan(self, value: str) -> str:
         return value
@@ -83,8 +91,7 @@ class Dialect:
         return self.as_double(feature), self.number(threshold)
 
     def time_operands(self, feature: Feature, ticks: int) -> tuple[str, str]:
-        if feature.unit == "ns":
-            raise self.refusal(feature, "it counts nanoseconds", "Round it to microseconds")
+        self.refuse_nanoseconds(feature)
         if feature.kind == "duration":
             return self.column(feature), self.interval(feature, ticks)
         try:
@@ -99,7 +106,15 @@ class Dialect:
         return self.column(feature), f"CAST('{moment}' AS TIMESTAMP)"
 
     def interval(self, feature: Feature, microseconds: int) -> str:
-        raise self.refusal(feature, "it holds durations", "Convert them to seconds")
+        raise self.refusal(feature, *_NO_DURATIONS)
+
+    def ticks(self, feature: Feature) -> str:
+        """A time as a count of its unit."""
+        raise self.refusal(feature, "a formula uses its times as numbers", "Convert it to numbers")
+
+    def refuse_nanoseconds(self, feature: Feature) -> None:
+        if feature.unit == "ns":
+            raise self.refusal(feature, "it counts nanoseconds", "Round it to microseconds")
 
 
 class PostgresLike(Dialect):
@@ -129,18 +144,27 @@ class Postgres(PostgresLike):
         """A backslash in a plain string means what a server setting says."""
         return "E" * ("\\" in value) + super().text(value.replace("\\", "\\\\"))
 
+    def ticks(self, feature: Feature) -> str:
+        self.refuse_nanoseconds(feature)
+        return f"EXTRACT(EPOCH FROM {self.column(feature)}) * 1000000"
+
 
 class DuckDB(PostgresLike):
     def time_operands(self, feature: Feature, ticks: int) -> tuple[str, str]:
-        if feature.unit == "ns" and feature.kind == "datetime" and not feature.time_zone:
-            return f"epoch_ns({self.column(feature)})", str(ticks)
+        if feature.unit == "ns":
+            return self.ticks(feature), str(ticks)
         return super().time_operands(feature, ticks)
+
+    def ticks(self, feature: Feature) -> str:
+        if feature.kind != "datetime" or feature.time_zone:
+            self.refuse_nanoseconds(feature)
+        return f"epoch_{feature.unit}({self.column(feature)})"
 
 
 class SQLite(Dialect):
     """It stores NaN as NULL, and has no types for times: they are ISO 8601 text."""
 
-    double = "REAL"
+    double, least, greatest = "REAL", "min", "max"
 
     def column(self, feature: Feature) -> str:
         """A name in double quotes that matches no column would silently become a string."""
@@ -154,7 +178,8 @@ class SQLite(Dialect):
             return f"({self.number(value * 2.0**300)} / {self.number(2.0**300)})"
         if abs(value) > 2.0**300:
             return f"({self.number(value / 2.0**300)} * {self.number(2.0**300)})"
-        return repr(value) if Decimal(repr(value)) == value else f"{value:#.19g}"
+        digits = repr(float(value))
+        return digits if Decimal(digits) == Decimal(float(value)) else f"{value:#.19g}"
 
     def integer(self, feature: Feature, value: int) -> str:
         if not -(2**63) <= value < 2**63:
@@ -162,19 +187,26 @@ class SQLite(Dialect):
         return str(value)
 
     def time_operands(self, feature: Feature, ticks: int) -> tuple[str, str]:
+        seconds, part = divmod(ticks, TICKS_PER_SECOND[feature.unit or "us"])
+        if part:
+            return self.ticks(feature), str(ticks)
+        return self._seconds_and_nanoseconds(feature)[0], str(seconds)
+
+    def ticks(self, feature: Feature) -> str:
+        seconds, nanoseconds = self._seconds_and_nanoseconds(feature)
+        per_second = TICKS_PER_SECOND[feature.unit or "us"]
+        return f"{seconds} * {per_second} + {nanoseconds} / {10**9 // per_second}"
+
+    def _seconds_and_nanoseconds(self, feature: Feature) -> tuple[str, str]:
         """Its date functions round to milliseconds, so the fraction is read apart."""
         if feature.kind == "duration":
-            return self.column(feature), self.interval(feature, ticks)
-        text = self.column(feature)
-        if feature.kind == "time":
-            text = f"'1970-01-01 ' || {text}"
+            raise self.refusal(feature, *_NO_DURATIONS)
+        text = "'1970-01-01 ' || " * (feature.kind == "time") + self.column(feature)
         whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789')"
-        seconds = f"CAST(strftime('%s', {whole}) AS INTEGER)"
-        per_second = TICKS_PER_SECOND[feature.unit or "us"]
-        if not ticks % per_second:
-            return seconds, str(ticks // per_second)
-        fraction = f"CAST(round(('0' || substr({text}, 20)) * 1e9) AS INTEGER)"
-        return f"{seconds} * {per_second} + {fraction} / {10**9 // per_second}", str(ticks)
+        return (
+            f"CAST(strftime('%s', {whole}) AS INTEGER)",
+            f"CAST(round(('0' || substr({text}, 20)) * 1e9) AS INTEGER)",
+        )
 
 
 _POSTGRES = Postgres("PostgreSQL")

@@ -15,12 +15,9 @@ from gputree.export.questions import Question, questions_at
 from gputree.export.sql_dialects import Dialect
 from gputree.tables.schema import Schema
 
-# Conditions and formulas need a few more levels.
-MAX_NESTING = 7
-
 
 def case_expression(
-    schema: Schema, tree: Tree, dialect: Dialect, leaf_value: Callable[[int], str]
+    schema: Schema, tree: Tree, dialect: Dialect, leaf_value: Callable[[int], str], max_nesting: int
 ) -> str:
     if tree.is_leaf[0]:
         return leaf_value(0)
@@ -43,7 +40,7 @@ def case_expression(
             if child == last_child[node]:
                 continue
             conditions = [*leading, _takes(schema, dialect, questions, default, branch)]
-            if 0 < nesting[child] < MAX_NESTING:
+            if 0 < nesting[child] < max_nesting:
                 opening = f"{indent}{_when(conditions)} CASE"
                 stack += [f"{indent}END", (child, indent + "  ", []), opening]
             else:
