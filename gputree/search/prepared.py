@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from gputree.backends import Placement, open_backend
+from gputree.core.inputs import Targets
 from gputree.core.protocol import Backend
 from gputree.tables.encoding import learn_features
 from gputree.tables.schema import Schema
@@ -16,11 +19,17 @@ class Prepared:
 
     schema: Schema
     backend: Backend
+    stretches: np.ndarray | None = None  # on a cluster: which rows these are, as in `Share`
 
     def with_target(self, y: Any, sample_weight: Any) -> "Prepared":
-        targets, names, flat = encode_targets(y, sample_weight, self.backend.columns.n_rows)
+        encoded = encode_targets(y, sample_weight, self.backend.columns.n_rows)
+        return self.with_encoded_target(*encoded)
+
+    def with_encoded_target(
+        self, targets: Targets, names: tuple[str, ...], flat: bool
+    ) -> "Prepared":
         schema = replace(self.schema, targets=names, flat_target=flat)
-        return Prepared(schema, self.backend.with_targets(targets))
+        return replace(self, schema=schema, backend=self.backend.with_targets(targets))
 
 
 def prepare(
