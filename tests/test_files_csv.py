@@ -263,6 +263,22 @@ def test_the_header_and_separator_can_be_stated(read):
     assert read("a  b\n1  2\n3 4\n", separator=" ").to_pydict() == {"a": [1, 3], "b": [2, 4]}
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("site,size\n\nsouth,NA\neast,3\nwest,4\n", ["site", "size"]),
+        ("name,city\nA,B\n\nC,D\nE,F\nG,H\n", ["name", "city"]),
+        ("Exported,today\n\nx,y\n1,2\n3,4\n5,6\n", ["x", "y"]),
+        ("Title\n\nx\n1\n2\n3\n", ["x"]),
+        ("Title\nname,2020,2021\na,1,2\nb,3,4\n", ["name", "2020", "2021"]),
+        ("0,1\n5,6\n7,8\n", ["0", "1"]),
+        ("PAR1,PAR2\n1,2\n3,4\n", ["PAR1", "PAR2"]),
+    ],
+)
+def test_the_header_is_told_from_titles_and_data(read, content, names):
+    assert read(content).column_names == names
+
+
 def test_a_row_of_missing_values_is_not_a_blank_row(read):
     assert read("a,b\n1,2\nNA,NA\n3,4\n")["a"].to_pylist() == [1, None, 3]
     assert read('a\n1\n""\n\n3\n')["a"].to_pylist() == [1, None, 3]

@@ -24,6 +24,7 @@ from gputree.files.table_file import Note, Wanted
 from gputree.files.text_table import TOTALS, TextTable
 
 SAMPLE_LINES = 500
+_SAMPLE_CHARACTERS, _FEWEST_LINES = 2**18, 20  # wide rows make for a shorter sample
 _BATCH_CELLS = 2**20
 _TAIL_BYTES = 2**16
 _LONGEST_CELL = 2**21  # DuckDB's limit on a row
@@ -36,7 +37,8 @@ class CsvFile(TextTable):
         self._path, self.label = path, label
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         with self._opened() as file:
-            lines = list(islice(file, SAMPLE_LINES + (options.header_row or 0)))
+            lines = list(islice(file, (options.header_row or 0) + min(SAMPLE_LINES, _FEWEST_LINES)))
+            lines += _lines_within(file, SAMPLE_LINES - _FEWEST_LINES, _SAMPLE_CHARACTERS)
             is_short = not file.read(1)
             if "\0" in "".join(lines[:1]):
                 raise ValueError(not_text(label, options.encoding))
@@ -116,7 +118,7 @@ class CsvFile(TextTable):
     def _ragged(self, number: int, row: list[str]) -> str:
         return (
             f"Row {number} of {self.label} has {len(row)} cell{'s' * (len(row) != 1)} (the first "
-            f"is {row[0][:40]!r}), but there are {len(self.header)} columns"
+            f"is {row[0][:40]!r}), but the table has {len(self.header)}"
             f"{self._header_place() if self._header_row else ''}. Correct the row. If the header "
             f"or the separator {self._separator!r} is wrong, say --header-row or --separator."
         )
@@ -130,6 +132,14 @@ class CsvFile(TextTable):
             raise ValueError(not_text(self.label, "utf-8")) from None
         except csv.Error as error:
             raise ValueError(f"{self.label} is not a table of text: {error}.") from None
+
+
+def _lines_within(file: TextIO, n_lines: int, n_characters: int) -> list[str]:
+    lines: list[str] = []
+    while len(lines) < n_lines and n_characters > 0 and (line := file.readline()):
+        lines.append(line)
+        n_characters -= len(line)
+    return lines
 
 
 def not_text(label: str, encoding: str) -> str:

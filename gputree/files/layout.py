@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import islice
 
 from gputree.files.number_text import is_number
+from gputree.files.options import USUAL_MISSING
 
 HEADER_WITHIN = 100  # rows
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, since it also marks decimals
@@ -44,9 +45,20 @@ def find_header(rows: list[list[str]]) -> int:
     for position in full[1:]:
         if not wordy[position]:
             break
-        if not filled[position - 1] and not all(wordy[later] for later in full):
+        if not filled[position - 1] and _names_numbers(rows[position], rows[position + 1 :]):
             return position
     if wordy[first]:
         return first
     above = [p for p in range(first) if wordy[p] and 2 * filled[p] >= fullest]
     return max(above, key=filled.__getitem__, default=first)
+
+
+def _names_numbers(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has a word over a column of numbers, and so is not a row of data."""
+    blank = {"", *USUAL_MISSING}
+    for position, word in enumerate(row):
+        cells = [cell for later in below for cell in later[position : position + 1]]
+        cells = [cell for cell in cells if cell not in blank]
+        if word not in blank and len(cells) > 1 and all(map(is_number, cells)):
+            return True
+    return False

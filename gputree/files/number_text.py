@@ -43,7 +43,7 @@ class DecimalMark:
         """Cells such as 0,5 or 1.25 settle what 1,200 means elsewhere in their file."""
         if stated:
             return DecimalMark(stated, certain=True, stated=True)
-        marked = (cell for cell in cells if "." in cell or "," in cell)
+        marked = {cell for cell in cells if "." in cell or "," in cell}
         fits = {(bool(_POINT_NUMBER.match(c)), bool(_COMMA_NUMBER.match(c))) for c in marked}
         points, commas = (True, False) in fits, (False, True) in fits
         if points != commas:
@@ -74,7 +74,7 @@ def parse_plain_numbers(words: pa.Array) -> pa.Array:
         return numbers
     for dtype in (pa.int64(), pa.uint64()):
         with suppress(pa.ArrowInvalid):
-            return words.cast(dtype)
+            return pc.utf8_ltrim(words, "+").cast(dtype)
     return floats
 
 

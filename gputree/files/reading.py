@@ -20,7 +20,7 @@ from gputree.files.options import ReadOptions
 from gputree.files.table_file import Note, TableFile
 
 STANDARD_INPUT = "-"
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHUNK = 2**20
 
 
@@ -74,7 +74,7 @@ def _opened(path: Path, label: str, options: ReadOptions, note: Note, scratch: P
         from gputree.files.parquet import ParquetTable
 
         return ParquetTable(path, label, options)
-    if start in _WORKBOOKS:
+    if start.startswith(_WORKBOOKS):
         from gputree.files.workbook import Workbook
 
         return Workbook(path, label, options, note)
@@ -95,7 +95,7 @@ def _start_of(path: Path) -> bytes:
     if path.is_dir():
         return _PARQUET
     with path.open("rb") as file:
-        return file.read(4)
+        return file.read(len(_PARQUET))
 
 
 def _copied(source: IO[bytes] | gzip.GzipFile, path: Path) -> Path:

@@ -15,11 +15,19 @@ _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 
 def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
     """UTF-8, with floats in the fewest digits that read back exactly."""
+    columns = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            columns.append(_defused(column))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            raise ValueError(
+                f"Column {name!r} has the type {column.type}, which CSV lacks."
+            ) from None
     header = io.StringIO()
     names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
     csv.writer(header).writerow(names)
     stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
-    safe = pa.Table.from_arrays([_defused(column) for column in table.columns], names)
+    safe = pa.Table.from_arrays(columns, names)
     pyarrow.csv.write_csv(safe, stream, pyarrow.csv.WriteOptions(include_header=False))
 
 

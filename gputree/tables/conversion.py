@@ -5,6 +5,7 @@ import numpy as np
 from gputree.core.inputs import NULLABLE_INT64, Array
 from gputree.tables.column import LABELLED, Column, first_row, namespace_of
 from gputree.tables.levels import as_category, level_numbers, levels_of, used_labels
+from gputree.tables.numbers import as_floats
 from gputree.tables.objects import object_column
 from gputree.tables.schema import Feature
 from gputree.tables.temporal import counts_in, in_coarsest_unit
@@ -46,6 +47,14 @@ def encode_column(column: Column, feature: Feature) -> Array:
             "Convert it to the type it had."
         )
     return _all_missing(column, feature)
+
+
+def floats_of(column: Column, place: str) -> Array:
+    """A column that must be numeric as float64, NaN where it is missing."""
+    numbers = numbers_in(column, place)
+    if numbers is None:
+        raise ValueError(f"{place} must be numeric, but holds {contents(column)}.")
+    return as_floats(numbers)
 
 
 def numbers_in(column: Column, place: str) -> Array | None:

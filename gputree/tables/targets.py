@@ -7,8 +7,8 @@ import numpy as np
 from gputree.core.inputs import Array, Targets, to_host
 from gputree.tables.arrays import ArraySource
 from gputree.tables.column import Source, first_row, namespace_of
-from gputree.tables.conversion import contents, numbers_in
-from gputree.tables.numbers import as_floats, storable
+from gputree.tables.conversion import floats_of
+from gputree.tables.numbers import storable
 from gputree.tables.sources import open_source, refuse_repeats
 
 
@@ -56,11 +56,7 @@ def _floats(source: Source, places: list[str]) -> Array:
         return storable(values, places[0])
     values = np.empty(source.shape)
     for position, place in enumerate(places):
-        column = source.column(position, place)
-        numbers = numbers_in(column, place)
-        if numbers is None:
-            raise ValueError(f"{place} must be numeric, but holds {contents(column)}.")
-        values[:, position] = as_floats(numbers)
+        values[:, position] = floats_of(source.column(position, place), place)
     return values
 
 
