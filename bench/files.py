@@ -76,7 +76,7 @@ def _start_up(folder: Path) -> list[dict]:
 def _write(path: Path, columns: list[str], n_rows: int) -> None:
     features = f"SELECT {', '.join(columns)} FROM range({n_rows})"
     query = f"SELECT *, round(x0 + x1 * random(), 3) AS y FROM ({features})"
-    duckdb.sql(query).write_csv(str(path))
+    duckdb.execute(f"COPY ({query}) TO ?", [str(path)])
 
 
 def _command(*arguments: object) -> None:

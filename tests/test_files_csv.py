@@ -169,6 +169,7 @@ UTC = dt.UTC
         (["1", "2", "NULL"], [1, 2, None]),
         (["1,5", "1,200"], [1.5, 1.2]),
         (["None", "Few", "NA"], ["None", "Few", None]),
+        (["New\u00a0York", "New York"], ["New York"] * 2),
         (["1.2.10", "1.2.11"], ["1.2.10", "1.2.11"]),
         (["a", "b", "c", "7"], ["a", "b", "c", "7"]),
         (['5" pipe', "two\nlines"], ['5" pipe', "two\nlines"]),

@@ -7,13 +7,24 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from gputree import __version__
-from gputree.cli import demo, export, fit, predict, show, splits
+from gputree.cli import demo, export, fit, predict, serve, show, splits
 from gputree.cli.terminal import complain, note
+
+_COMMANDS: list[Callable[..., Any]] = [
+    demo.demo,
+    fit.fit,
+    predict.predict,
+    show.show,
+    splits.splits,
+    export.export,
+    serve.serve,
+]
 
 # What bad input, a missing file or a missing GPU raises.
 _USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError)
@@ -55,8 +66,7 @@ def run(arguments: Sequence[str] | None) -> None:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    commands = (demo.demo, fit.fit, predict.predict, show.show, splits.splits, export.export)
-    for position, command in enumerate(commands):
+    for position, command in enumerate(_COMMANDS):
         app.command(command, sort_key=position)
     app(arguments, exit_on_error=False, print_error=False)
 

@@ -12,6 +12,7 @@ from gputree.cli import vetting
 from gputree.cli.options import ColumnOptions
 from gputree.cli.responses import read_responses
 from gputree.cli.roles import Roles, choose_roles, fitted_columns
+from gputree.cli.suspects import point_out_suspects
 from gputree.cli.terminal import note, working
 from gputree.ecology import hellinger
 from gputree.files.options import ReadOptions
@@ -58,7 +59,7 @@ def read_training_data(
         for name, levels in roles.ordered.items():
             ranked = vetting.as_ordered(file, table, name, levels)
             X = X.set_column(roles.features.index(name), name, ranked)
-        vetting.point_out_suspects(X.drop_columns([*roles.categorical, *roles.ordered]))
+        point_out_suspects(X.drop_columns([*roles.categorical, *roles.ordered]))
         return Dataset(
             X,
             _targets(file, table, roles, columns, reading),

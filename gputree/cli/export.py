@@ -1,6 +1,5 @@
 """gputree export"""
 
-import io
 import sys
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,8 +9,9 @@ from gputree.cli import options as defaults
 from gputree.cli.options import Out, PruningOptions
 from gputree.cli.outputs import check_paths
 
-Format = Literal["sql", "onnx", "json", "dot", "svg", "png", "pdf"]
+Format = Literal["sql", "onnx", "json", "dot", "html", "svg", "png", "pdf"]
 _BINARY = ("onnx", "png", "pdf")
+_PICTURE_DPI = 150
 
 
 def export(
@@ -24,7 +24,7 @@ def export(
     target: str | None = None,
     pruning: PruningOptions = defaults.PRUNING,
 ) -> None:
-    """Write a saved model as SQL, ONNX, JSON, DOT or a picture.
+    """Write a saved model as SQL, ONNX, JSON, DOT, a report or a picture.
 
     Parameters
     ----------
@@ -70,16 +70,10 @@ def _exported(model: Any, kind: str, dialect: str, target: str | None) -> bytes:
         return to_dot(model).encode()
     if kind == "onnx":
         return to_onnx(model).SerializeToString()
-    from matplotlib.figure import Figure
+    if kind == "html":
+        from gputree.report import report_html
 
-    from gputree.plots.tree import draw_tree
+        return report_html(model).encode()
+    from gputree.plots.tree import tree_image
 
-    figure, picture = Figure(), io.BytesIO()
-
-    def sized_axes(width: float, height: float) -> Any:
-        figure.set_size_inches(width, height)
-        return figure.add_axes((0, 0, 1, 1))
-
-    draw_tree(model, None, None, sized_axes)
-    figure.savefig(picture, format=kind, dpi=150, bbox_inches="tight")
-    return picture.getvalue()
+    return tree_image(model, kind, _PICTURE_DPI)

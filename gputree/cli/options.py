@@ -157,7 +157,7 @@ class ModelTreeOptions:
     max_rules: int | None = None
 
 
-def _byte_count(_: type, tokens: Any) -> int:
+def byte_count(_: type, tokens: Any) -> int:
     match = re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)i?b?", tokens[0].value.lower())
     if not match:
         raise ValueError("Give a size such as 500MB or 8GB.")
@@ -180,7 +180,7 @@ class MachineOptions:
 
     backend: Literal["auto", "cuda", "cpu", "reference"] | None = None
     n_jobs: int | None = None
-    memory_limit: Annotated[int | None, Parameter(converter=_byte_count)] = None
+    memory_limit: Annotated[int | None, Parameter(converter=byte_count)] = None
 
 
 @_group("Pruning")

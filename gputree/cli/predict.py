@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gputree.cli import options as defaults
-from gputree.cli.options import FileOptions, MachineOptions, Out, given
+from gputree.cli.options import FileOptions, MachineOptions, Out
 from gputree.cli.outputs import check_paths, write_table
 from gputree.cli.terminal import note, working
 
@@ -43,6 +43,7 @@ def predict(
 
     from gputree.backends import Placement
     from gputree.cli.roles import columns_named, fitted_columns
+    from gputree.cli.suspects import point_out_unseen
     from gputree.files.reading import open_table
     from gputree.models.storage import load_model
 
@@ -51,8 +52,9 @@ def predict(
         kept = columns_named(file, keep, "keep")
         X = file.read(fitted_columns(file, fitted.schema)).rename_columns(fitted.schema.names)
         columns = file.read(dict.fromkeys(kept, "raw")).columns if kept else []
-    default = {"backend": "reference"} if X.num_rows <= _FEW_ROWS else {}
-    placement = Placement(**(default | given(machine)))
+    point_out_unseen(X, fitted.schema)
+    backend = machine.backend or ("reference" if X.num_rows <= _FEW_ROWS else "auto")
+    placement = Placement(backend, machine.n_jobs, machine.memory_limit)
     with working("Predicting"):
         if leaf:
             columns.append(fitted.apply(X, placement))

@@ -1,6 +1,7 @@
 """gputree show"""
 
 from pathlib import Path
+from typing import Any
 
 from gputree.cli import options as defaults
 from gputree.cli.options import Out, PruningOptions
@@ -61,7 +62,7 @@ def show(
     if discriminants:
         sections.append(discriminant_species(fitted).to_text())
     if not sections:
-        limits = {"max_leaves": None, "details": None} if full else {}
+        limits: dict[str, Any] = {"max_leaves": None, "details": None} if full else {}
         sections.append(summary(fitted, max_depth=max_depth, **limits))
     if out:
         save_model(fitted, out)

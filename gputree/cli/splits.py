@@ -26,6 +26,7 @@ def splits(
     /,
     *,
     curve: str | None = None,
+    server: str | None = None,
     columns: ColumnOptions = defaults.COLUMNS,
     splitting: SplitOptions = defaults.SPLITTING,
     reading: FileOptions = defaults.READING,
@@ -39,19 +40,18 @@ def splits(
         A CSV, TSV, Parquet or Excel file, a folder of Parquet files, or - for standard input.
     curve
         Write the SSE at every threshold of this feature instead, as CSV.
+    server
+        Search on the gputree serve at this URL. A token is taken from GPUTREE_TOKEN.
     """
     check_paths([data, columns.responses])
 
     import pyarrow as pa
 
     from gputree.cli.datasets import read_training_data
+    from gputree.cli.fitting import open_search
 
     train = read_training_data(data, columns, reading)
-    options = given(splitting, machine) | {"categorical_features": train.categorical}
-    with (
-        working("Searching"),
-        gputree.SplitSearch(train.X, train.y, train.weights, **options) as search,
-    ):
+    with working("Searching"), open_search(train, server, given(splitting, machine)) as search:
         table = _ranking(search, given(splitting)) if curve is None else search.curve(curve)
     if curve is None:
         print(table.to_text())
@@ -73,6 +73,8 @@ def _ranking(search: Any, splitting: dict[str, Any]) -> "Table":
     worded = {row["feature"]: row for row in node_splits(stump.model_, 0, _SHOWN_LEVELS).rows()}
     rows = [worded.get(name, {}) for name in ranked["feature"]]
     sides = ["n_left", "n_right", *["mean_left", "mean_right"] * search.schema.flat_target]
+    if splitting.get("multiway"):
+        sides = []
     return Table(
         {
             "feature": map(name_text, ranked["feature"]),

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gputree.files.table_file import NO_BREAK_SPACE
+
 _SHOWN_CHARACTERS = 60
 
 
@@ -19,7 +21,8 @@ class Spellings:
         self, text: pa.ChunkedArray, missing: set[str], place: str, row_number: Callable[[int], int]
     ) -> None:
         encoded = text.dictionary_encode().combine_chunks()
-        tidied = pc.utf8_normalize(pc.utf8_trim_whitespace(encoded.dictionary), "NFC")
+        spaced = pc.replace_substring(encoded.dictionary, NO_BREAK_SPACE, " ")
+        tidied = pc.utf8_normalize(pc.utf8_trim_whitespace(spaced), "NFC")  # as `tidy` does
         merged = without_words(tidied, missing).dictionary_encode()
         self.words: pa.Array = merged.dictionary
         self.codes: pa.Array = encoded.indices

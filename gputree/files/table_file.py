@@ -11,6 +11,8 @@ import pyarrow as pa
 from gputree.tables.schema import Feature
 from gputree.tables.sources import suggestion
 
+NO_BREAK_SPACE = "\u00a0"
+
 # How to read a column: as the feature that it was at fit, as whatever its cells are ("any"), as
 # numbers, as a category's labels, or as it stands in the file.
 Wanted: TypeAlias = Feature | Literal["any", "number", "label", "raw"]
@@ -77,8 +79,8 @@ class TableFile(ABC):
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces, and with accents composed as most systems store them."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Without stray or no-break spaces, and with accents composed as most systems store them."""
+    return unicodedata.normalize("NFC", text.strip().replace(NO_BREAK_SPACE, " "))
 
 
 def _folded(name: str) -> str:
