@@ -8,8 +8,9 @@ from numpy.typing import DTypeLike
 from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
+from gputree.core.scratch import scratch_array, scratch_space
 from gputree.core.stages.predict import BLOCK, find_leaves
-from gputree.cpu_fallback import binning, histogram, predict, threads
+from gputree.cpu_fallback import binning, histogram, memory, predict, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
 # The row counts are where the times of `python -m bench.sizes` level out.
@@ -29,6 +30,8 @@ FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK)}
 
 class CpuDevice:
     name = "cpu"
+    far_name = "space in the temporary folder"
+    far_memory_is_paged = True
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs
@@ -39,9 +42,16 @@ class CpuDevice:
         return 2 * threads.thread_count(self._n_jobs)
 
     def free_memory(self) -> int:
-        import psutil
+        return memory.free_memory()
 
-        return psutil.virtual_memory().available
+    def far_memory(self) -> int:
+        return scratch_space()
+
+    def far_empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        return scratch_array(shape, dtype)
+
+    def put_for_search(self, block: Array, far: bool) -> np.ndarray:
+        return memory.fit_for_searching(to_host(block))
 
     def holds(self, array: Array) -> bool:
         return not on_gpu(array)

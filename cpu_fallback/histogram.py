@@ -37,7 +37,8 @@ def build_histograms(
     width, words = min(pool.shape[1], len(batch.columns) - first_feature), pool.shape[3]
     n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
     n_rows = int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum())
-    size = max(device.sizes.tile_rows, -(-n_rows * n_groups // device.parallel_items))
+    size = max(device.sizes.tile_rows, n_rows * n_groups // device.parallel_items + 1)
+    size = max(size, n_rows // len(pool))  # so that spare places take no more than the pool
     tiles, counts = tile(tasks[:, FIRST_SLOT:PLACE], size)
     # A node's first tile fills its place in the pool, and the others fill spare ones.
     spare = device.empty((len(tiles) - len(tasks), *pool.shape[1:]), np.int64)
@@ -91,13 +92,13 @@ def fill_histograms(
     frame, bins = batch.frames[task[FRAME]], batch.bins[:, first_feature + low :]
     firsts, lasts = bins[:, 0], bins[:, high - low - 1]
     for slot in range(tiles[at, BEGIN], tiles[at, END]):
-        ahead = batch.rows[unsigned(min(slot + ROWS_AHEAD, len(batch.rows) - 1))]
-        prefetch_row(firsts, ahead)
-        prefetch_row(lasts, ahead)
-        prefetch_targets(batch, ahead)
+        ahead = unsigned(min(slot + ROWS_AHEAD, len(batch.rows) - 1))
+        prefetch_row(firsts, batch.bin_rows[ahead])
+        prefetch_row(lasts, batch.bin_rows[ahead])
+        prefetch_targets(batch, batch.rows[ahead])
         if takes_part(batch, slot):
             set_row(own, batch, frame, slot)
-            cells = batch.bins[unsigned(batch.rows[unsigned(slot)])][first_feature + low :]
+            cells = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])][first_feature + low :]
             for feature in range(high - low):
                 add(sheets[unsigned(feature), cells[unsigned(feature)]], own, 1, words)
     if tiles[at, END] - tiles[at, BEGIN] == task[END_SLOT] - task[FIRST_SLOT]:

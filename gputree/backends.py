@@ -9,6 +9,7 @@ from typing import Any
 from gputree.arguments import check_choice, check_whole
 from gputree.core.device import Device
 from gputree.core.inputs import Columns, Targets
+from gputree.core.peers import ALONE, Peers
 from gputree.core.protocol import Backend, Predictor
 from gputree.core.tree import Tree
 
@@ -51,21 +52,33 @@ def cuda_device(columns: Columns) -> Device:
     return open_device(columns)
 
 
-def open_backend(columns: Columns, targets: Targets, placement: Placement) -> Backend:
+def open_backend(
+    columns: Columns, targets: Targets, placement: Placement, peers: Peers = ALONE
+) -> Backend:
+    """Peers must all be given the same backend, by name."""
+    if peers.size > 1 and placement.backend not in ("cpu", "cuda"):
+        raise ValueError(f"backend={placement.backend!r} cannot run on a cluster.")
     if placement.backend == "reference":
         from gputree.cpu_fallback.reference.backend import ReferenceBackend
 
         return ReferenceBackend(columns, targets)
     from gputree.engine.backend import DeviceBackend
 
+    def on(device: Device) -> Backend:
+        return DeviceBackend(device, columns, targets, placement.memory_limit, peers)
+
     if placement.backend == "cuda":
-        return DeviceBackend(cuda_device(columns), columns, targets, placement.memory_limit)
+        return on(cuda_device(columns))
     cells = columns.n_rows * columns.n_features * targets.values.shape[1]
     worth_it = columns.on_gpu or cells >= CELLS_WORTH_A_GPU
     if placement.backend == "auto" and worth_it and not cuda_problem():
         with suppress(MemoryError):
-            return DeviceBackend(cuda_device(columns), columns, targets, placement.memory_limit)
-    return DeviceBackend(host_device(placement.n_jobs), columns, targets, placement.memory_limit)
+            return on(cuda_device(columns))
+    return on(host_device(placement.n_jobs))
+
+
+def _fits_on_a_gpu(columns: Columns) -> bool:
+    return not cuda_problem() and 2 * columns.nbytes < cuda_device(columns).free_memory()
 
 
 def tree_predictor(device: Device | None, tree: Tree) -> Predictor:
@@ -83,7 +96,7 @@ class Predictors:
     """The predictors of a tree, or of whatever else `make` takes, each made when first needed.
 
     Rows on a GPU are predicted there. Rows on the host stay there, since copying them to a GPU
-    would take longer than the prediction, unless the placement asks for CUDA and it works.
+    would take longer than the prediction, unless the placement asks for CUDA and they fit.
     """
 
     def __init__(self, fitted: Any, make: Callable[..., Predictor] = tree_predictor) -> None:
@@ -94,7 +107,7 @@ class Predictors:
         backend, n_jobs = (placement.backend, placement.n_jobs) if placement else ("auto", None)
         if backend == "reference" and not columns.on_gpu:
             return self._make(None, self._fitted)
-        use_gpu = columns.on_gpu or (backend == "cuda" and not cuda_problem())
+        use_gpu = columns.on_gpu or (backend == "cuda" and _fits_on_a_gpu(columns))
         key = cuda_device(columns) if use_gpu else n_jobs
         if key not in self._made:
             device = cuda_device(columns) if use_gpu else host_device(n_jobs)

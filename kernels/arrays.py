@@ -1,5 +1,6 @@
 """Arrays in GPU memory, and how arguments reach a kernel."""
 
+import ctypes
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,6 +41,14 @@ def contiguous(owner: Any, address: int, shape: tuple[int, ...], dtype: np.dtype
     for size in shape[:0:-1]:
         strides.insert(0, strides[0] * size)
     return GpuArray(owner, address, shape, dtype, tuple(strides))
+
+
+def array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Host memory as an array, which does not keep it alive."""
+    n_bytes = math.prod(shape) * dtype.itemsize
+    if not n_bytes:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, (ctypes.c_uint8 * n_bytes).from_address(address))
 
 
 class Arguments:

@@ -46,6 +46,14 @@ class CupyRuntime:
                 memory.memset_async(0, n_bytes)
         return memory, memory.ptr
 
+    def allocate_on_host(self, n_bytes: int) -> tuple[Any, int]:
+        # Not from CuPy's pinned pool, which rounds up to a power of two and reuses memory at once.
+        # Freeing this waits for the kernels that may still be reading it.
+        with self._current():
+            flags = cupy.cuda.runtime.hostAllocPortable | cupy.cuda.runtime.hostAllocMapped
+            memory = cupy.cuda.PinnedMemory(max(int(n_bytes), 1), flags)
+        return memory, memory.ptr
+
     def upload(self, address: int, data: np.ndarray) -> None:
         with self._current():
             if data.nbytes > 2 * STAGING_BYTES:

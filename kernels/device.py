@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import Array, Columns, on_gpu
-from gputree.kernels.arrays import Arguments, GpuArray, contiguous
+from gputree.kernels.arrays import Arguments, GpuArray, array_at, contiguous
 from gputree.kernels.availability import simulated
 from gputree.kernels.runtime import Kernel, Runtime
 
@@ -50,6 +50,8 @@ def _device(device_id: int | None) -> "CudaDevice":
 
 class CudaDevice:
     name = "cuda"
+    far_name = "host memory"
+    far_memory_is_paged = False
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -62,6 +64,23 @@ class CudaDevice:
 
     def free_memory(self) -> int:
         return self.runtime.free_memory() - MAX_SCRATCH_BYTES
+
+    def far_memory(self) -> int:
+        import psutil
+
+        return psutil.virtual_memory().available
+
+    def far_empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> GpuArray:
+        """Pinned host memory, which kernels read and write across the bus as they run."""
+        owner, address = self.runtime.allocate_on_host(math.prod(shape) * np.dtype(dtype).itemsize)
+        return contiguous(owner, address, tuple(map(int, shape)), np.dtype(dtype))
+
+    def put_for_search(self, block: Array, far: bool) -> GpuArray:
+        if on_gpu(block) or not far:
+            return self.put_block(block)
+        copy = self.far_empty(block.shape, block.dtype)
+        array_at(copy.address, copy.shape, copy.dtype)[...] = block
+        return copy
 
     def holds(self, array: Array) -> bool:
         return on_gpu(array)

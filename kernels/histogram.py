@@ -141,8 +141,8 @@ def add_tile(
     for slot in range(tiles[at, BEGIN] + worker.lane, tiles[at, END], worker.lanes):
         if not takes_part(batch, slot):
             continue
-        row = batch.rows[unsigned(slot)]
-        weight = row_weight(batch, frame, row)
+        row = batch.bin_rows[unsigned(slot)]
+        weight = row_weight(batch, frame, batch.rows[unsigned(slot)])
         first = row_word(batch, frame, slot, weight, word)
         second = row_word(batch, frame, slot, weight, word + 1) if words > 1 else 0
         third = row_word(batch, frame, slot, weight, word + 2) if words > 2 else 0

@@ -34,6 +34,9 @@ class Runtime(Protocol):
     def allocate(self, n_bytes: int, zeroed: bool) -> tuple[Any, int]:
         """An owner of the memory, and its address."""
 
+    def allocate_on_host(self, n_bytes: int) -> tuple[Any, int]:
+        """As `allocate`, of host memory that has the same address for kernels."""
+
     def upload(self, address: int, data: np.ndarray) -> None:
         """Copy a host array, in C order."""
 

@@ -4,8 +4,6 @@ Memory is host memory reached only by address, and arguments are rebuilt from th
 real launch would get, so everything but CuPy itself is exercised.
 """
 
-import ctypes
-import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -13,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gputree.kernels.arrays import GpuArray
+from gputree.kernels.arrays import GpuArray, array_at
 from gputree.kernels.compiler import bound_driver
 from gputree.kernels.runtime import Card, Kernel
 from gputree.kernels.toolkit import cuda
@@ -34,20 +32,23 @@ class SimulatedRuntime:
         memory = np.full(n_bytes + 1, 0 if zeroed else 0xA5, np.uint8)
         return memory, memory.ctypes.data
 
+    def allocate_on_host(self, n_bytes: int) -> tuple[Any, int]:
+        return self.allocate(n_bytes, zeroed=False)
+
     def upload(self, address: int, data: np.ndarray) -> None:
-        _array_at(address, data.shape, data.dtype)[...] = data
+        array_at(address, data.shape, data.dtype)[...] = data
 
     def download(self, address: int, n_bytes: int) -> np.ndarray:
-        return _array_at(address, (n_bytes,), np.dtype(np.uint8)).copy()
+        return array_at(address, (n_bytes,), np.dtype(np.uint8)).copy()
 
     def adopt(self, array: Any) -> GpuArray:
         raise TypeError("The CUDA simulator cannot read an array on a real GPU.")
 
     def hand_over(self, array: GpuArray) -> Any:
-        return _array_at(array.address, array.shape, array.dtype).copy()
+        return array_at(array.address, array.shape, array.dtype).copy()
 
     def sort_rows(self, array: GpuArray) -> None:
-        _array_at(array.address, array.shape, array.dtype).sort()
+        array_at(array.address, array.shape, array.dtype).sort()
 
     def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
         if shared_bytes > self.card.shared_bytes:
@@ -76,13 +77,6 @@ def _driver(kernel: Kernel) -> Any:
     return bound_driver(kernel, lambda function: function, {}, cuda=_RunningKernel())
 
 
-def _array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    n_bytes = math.prod(shape) * dtype.itemsize
-    if not n_bytes:
-        return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, (ctypes.c_uint8 * n_bytes).from_address(address))
-
-
 def _rebuilt(signature: Any, words: Iterator[int]) -> Any:
     if isinstance(signature, str):
         word = np.int64(next(words))
@@ -92,7 +86,7 @@ def _rebuilt(signature: Any, words: Iterator[int]) -> Any:
         parts = [_rebuilt(part, words) for part in inner]
         return tuple(parts) if kind is tuple else kind(*parts)
     _, _, size, itemsize, address, *layout = (next(words) for _ in range(5 + 2 * inner))
-    array = _array_at(address, tuple(layout[:inner]), kind)
+    array = array_at(address, tuple(layout[:inner]), kind)
     if size and (array.size, array.itemsize, *array.strides) != (size, itemsize, *layout[inner:]):
         raise ValueError("A kernel was given an array that is not contiguous.")
     return array

@@ -4,7 +4,8 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedKFol
 
 from gputree import RegressionTree, RegressionTreeCV
 from gputree.core.inputs import Targets
-from gputree.growing.folds import make_folds
+from gputree.core.peers import ALONE
+from gputree.growing.folds import Share, make_folds
 
 rng = np.random.default_rng(0)
 X = rng.random((400, 3))
@@ -84,7 +85,7 @@ def test_a_repeating_splitter_counts_its_repeats():
 @pytest.mark.parametrize("cv", [4, GroupKFold(4)])
 def test_groups_share_a_fold(cv):
     groups = np.arange(400) % 13
-    folds = list(make_folds(cv, 1, 0, groups, Targets(Y[:, None])).each)
+    folds = list(make_folds(cv, 1, 0, groups, Share(Targets(Y[:, None]), ALONE, None)).each)
     assert len(folds) == 4
     assert all(set(groups[fold.train]).isdisjoint(groups[fold.test]) for fold in folds)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))

@@ -13,6 +13,7 @@ from gputree.backends import cuda_problem
 from gputree.kernels.availability import simulated
 from tests.paths import PATHS, forced
 from tests.random_tables import assert_identical_trees, random_options, random_table
+from tests.thread_peers import fit_on_peers
 
 pytestmark = pytest.mark.skipif(bool(cuda_problem()), reason=f"no GPU: {cuda_problem()}")
 on_hardware = pytest.mark.skipif(simulated(), reason="needs a real GPU")
@@ -128,6 +129,31 @@ def test_cross_validation_and_searches():
     rows = np.arange(len(y)) % 2 == 0
     cuda, cpu = (SplitSearch(X, y, backend=name).with_target(y**2) for name in ("cuda", "cpu"))
     assert cuda.best(rows) == cpu.best(rows)
+
+
+def test_a_table_larger_than_the_memory_limit_stays_on_the_host(device, monkeypatch):
+    far, far_empty = [], device.far_empty
+    monkeypatch.setattr(device, "far_empty", lambda *how: far.append(how) or far_empty(*how))
+    X = np.random.default_rng(0).random((1500 if simulated() else 300_000, 8))
+    limit = 90_000 + 8 * len(X) + X.nbytes // 20
+    cuda = RegressionTree(backend="cuda", max_depth=2, memory_limit=limit).fit(X, X[:, 1])
+    assert_identical_trees(
+        cuda.tree_, RegressionTree(backend="cpu", max_depth=2).fit(X, X[:, 1]).tree_
+    )
+    assert (X.shape, X.dtype) in far
+    assert (X.shape, np.uint8) in far
+    with pytest.raises(MemoryError, match="of CUDA memory, but memory_limit is"):
+        RegressionTree(backend="cuda", memory_limit=1000).fit(X, X[:, 1])
+
+
+def test_peers(device):
+    device.sizes = forced(device.sizes, "subtraction, zoom and tiles")
+    X, y, _ = clumped_table(1, 1)
+    X["id"] = [f"r{row % 300}" for row in range(ROWS)]
+    options = {"max_depth": 2, "n_competitors": 4}
+    expected = RegressionTree(backend="cpu", **options).fit(X, y).tree_
+    for model in fit_on_peers(RegressionTree(backend="cuda", **options), X, y, None, 0, n_peers=2):
+        assert_identical_trees(model.tree, expected)
 
 
 def test_a_saved_model_forgets_the_gpu(tmp_path, monkeypatch):

@@ -17,10 +17,10 @@ ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.xdist_group("cuda")
 pytest.importorskip("numba_cuda")
 
-# Pruning reads the finished tree, which is on the host.
-HOST_ONLY = {"find_complexities"}
+# Pruning reads the finished tree, which is on the host, and only files need their bins gathered.
+HOST_ONLY = {"find_complexities", "copy_bins"}
 # These only bound gains, or multiply by a power of two, so fusing cannot change a tree.
-MAY_FUSE = {"search_sheets", "mark_branches", "find_leaves", "tally_rows"}
+MAY_FUSE = {"search_sheets", "mark_branches", "find_leaves", "tally_rows", "pack_rows"}
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gputree.core.inputs import MAX_ROWS, Columns, Targets, comparable, present_in, to_host
+from gputree.core.inputs import Columns, Targets, comparable, present_in, to_host
+from gputree.core.peers import ALONE
 from gputree.core.protocol import TIE, NodeStats, SplitRules
 from gputree.core.splits import COMPETITOR, PRIMARY, SURROGATE, Splits
 from gputree.core.tree import Tree
@@ -14,7 +15,8 @@ from gputree.cpu_fallback.reference.predict import branches, route, visits
 
 class ReferenceBackend:
     name = "reference"
-    max_batch_rows = MAX_ROWS
+    peers = ALONE
+    trees_per_batch = 64
 
     def __init__(self, columns: Columns, targets: Targets) -> None:
         blocks = tuple(map(to_host, columns.blocks))

@@ -39,7 +39,23 @@ class Device(Protocol):
     def parallel_items(self) -> int:
         """How many items keep the device busy."""
 
+    @property
+    def far_name(self) -> str:
+        """What the device's larger, slower memory is called in messages."""
+
+    @property
+    def far_memory_is_paged(self) -> bool:
+        """Whether reading a little of far memory fetches a page of it."""
+
     def free_memory(self) -> int: ...
+
+    def far_memory(self) -> int: ...
+
+    def far_empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """An array that stages use like any other, but without the `team_` primitives."""
+
+    def put_for_search(self, block: Array, far: bool) -> Array:
+        """As `put_block`, for many scattered reads; a copy lies in far memory if asked."""
 
     def holds(self, array: Array) -> bool:
         """Whether `put` needs no copy."""

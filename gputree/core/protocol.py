@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gputree.core.inputs import Array, Columns, Targets
+from gputree.core.peers import Peers
 from gputree.core.splits import Splits
 from gputree.core.tree import Tree
 
@@ -76,8 +77,12 @@ class Backend(Protocol):
     def targets(self) -> Targets: ...
 
     @property
-    def max_batch_rows(self) -> int:
-        """How many rows the row sets of one batch may hold between them."""
+    def peers(self) -> Peers:
+        """Columns, targets and row sets are this peer's share; all results are of the whole."""
+
+    @property
+    def trees_per_batch(self) -> int:
+        """How many trees on all the rows may grow at once."""
 
     def with_targets(self, targets: Targets) -> "Backend": ...
 

@@ -39,7 +39,7 @@ SPLIT = np.dtype(
         ("n_branches", "i4"),
         ("missing", "i4"),  # the branch learned for a missing value, or UNDECIDED
         ("default", "i4"),  # the branch for a row that no split of the node decides
-        ("count", "i4"),  # training rows that had the feature; surrogates: rows they placed
+        ("count", "i8"),  # training rows that had the feature; surrogates: rows they placed
         ("role", "i1"),
         ("kind", "i1"),
         ("flipped", "?"),  # surrogates: x < threshold means branch 1

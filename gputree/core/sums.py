@@ -44,6 +44,7 @@ class Batch(NamedTuple):
     y: np.ndarray  # float64 (rows, targets)
     w: np.ndarray  # float64 (rows,), or empty if all weights are 1
     rows: np.ndarray  # int32 (slots,)
+    bin_rows: np.ndarray  # int32 (slots,): where in `bins` each one is; usually `rows` itself
     branch: np.ndarray  # int32 (slots,), in a search for surrogates: the primary split's choice
     frames: np.ndarray  # float64 (nodes, 2 + targets)
     totals: np.ndarray  # int64 (nodes, words): each node's sums

@@ -1,22 +1,22 @@
 """The protocol's backend, on a device."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gputree.core.device import Device
 from gputree.core.inputs import Array, Columns, Targets
+from gputree.core.peers import ALONE, Peers
 from gputree.core.primitives import MANY_TARGETS, ONE_TARGET
-from gputree.core.stages.frames import number_rows
-from gputree.core.stages.tiles import tile
 from gputree.core.sums import SUMS, Batch
 from gputree.core.tree import Tree
-from gputree.engine.binning import BinnedTable, bin_table
+from gputree.engine.binning import bin_table
 from gputree.engine.frontier import DeviceFrontier
 from gputree.engine.histograms import Pool
-from gputree.engine.memory import plan_budget, resident_bytes
-from gputree.engine.nodes import Nodes
-from gputree.engine.partition import spans_of
+from gputree.engine.locality import numbered
+from gputree.engine.memory import plan_budget
+from gputree.engine.nodes import Nodes, read_only, spans_of
 from gputree.engine.predict import DevicePredictor
 
 
@@ -27,63 +27,61 @@ class DeviceBackend:
         columns: Columns,
         targets: Targets,
         memory_limit: int | None,
-        table: BinnedTable | None = None,
+        peers: Peers = ALONE,
+        earlier: Nodes | None = None,
     ) -> None:
-        self.name, self.columns, self.targets = device.name, columns, targets
+        self.name, self.columns, self.targets, self.peers = device.name, columns, targets, peers
         self.device, self._limit = device, memory_limit
-        resident = resident_bytes(device, columns) if table else 0
-        self._budget = plan_budget(device, columns, targets, memory_limit, resident)
-        self.max_batch_rows = self._budget.batch_rows
-        self._table = table = table or bin_table(device, columns, targets)
-        weights = np.empty(0) if targets.weights is None else targets.weights
-        self._batch = Batch(
+        placed = earlier.plan if earlier else None
+        plan = plan_budget(device, peers, columns, targets, memory_limit, placed)
+        table = earlier.table if earlier else bin_table(device, peers, columns, targets, plan)
+        self.trees_per_batch = plan.trees
+        no_slots = device.empty(0, np.int32)
+        batch = Batch(
             columns=table.columns,
             bins=table.bins,
             cuts=table.cuts,
             mixed=table.mixed,
             n_bins=table.n_bins,
-            y=_read_only(device.put(targets.values)),
-            w=_read_only(device.put(weights)),
-            rows=device.empty(0, np.int32),
-            branch=device.empty(0, np.int32),
+            y=read_only(device.put(targets.values)),
+            w=read_only(device.put(np.empty(0) if targets.weights is None else targets.weights)),
+            rows=no_slots,
+            bin_rows=no_slots,
+            branch=no_slots,
             frames=device.empty((0, 0), np.float64),
             totals=device.empty((0, 0), np.int64),
         )
+        words, none = SUMS + targets.values.shape[1], np.zeros(0, np.int64)
+        mode = ONE_TARGET if words == 4 else MANY_TARGETS
+        self._empty = Nodes(device, peers, table, plan, batch, spans_of(none), none, mode, words)
 
     def with_targets(self, targets: Targets) -> "DeviceBackend":
-        return DeviceBackend(self.device, self.columns, targets, self._limit, self._table)
+        return DeviceBackend(
+            self.device, self.columns, targets, self._limit, self.peers, self._empty
+        )
 
     def roots(self, row_sets: Sequence[np.ndarray | None]) -> DeviceFrontier:
-        device, words = self.device, SUMS + self.targets.values.shape[1]
-        sizes = np.array([self.targets.n_usable if s is None else len(s) for s in row_sets])
-        batch = self._batch._replace(rows=self._rows(row_sets))
-        mode = ONE_TARGET if words == 4 else MANY_TARGETS
-        nodes = Nodes(device, batch, spans_of(sizes), mode, words, self._budget.batch)
-        max_nodes = int(sizes.sum()) // (device.sizes.sorted_node_rows + 1)
-        pool = Pool(device, self.columns.n_features, words, self._budget.pool, max_nodes)
-        return DeviceFrontier(self._table, self.columns.n_levels, pool, nodes)
+        own = np.array([self.targets.n_usable if s is None else len(s) for s in row_sets])
+        rows, sizes = self._rows(row_sets), self.peers.combine(np.add, own)
+        nodes = replace(
+            self._empty.updated(rows=rows, bin_rows=rows), spans=spans_of(own), sizes=sizes
+        )
+        max_nodes = int(sizes.sum()) // (self.device.sizes.sorted_node_rows + 1)
+        pool = Pool(self.device, self.columns.n_features, nodes.words, nodes.plan.pool, max_nodes)
+        return DeviceFrontier(pool, nodes, np.full(len(own), self.columns.n_rows))
 
     def held_out_errors(
         self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
     ) -> np.ndarray:
-        return DevicePredictor(self.device, forest).held_out_errors(self._batch, rows, roots, unit)
+        predictor = DevicePredictor(self.device, forest)
+        own = predictor.held_out_errors(self._empty.batch, rows, roots, unit)
+        return self.peers.combine(np.add, own)
 
     def _rows(self, row_sets: Sequence[np.ndarray | None]) -> Array:
         n_rows, usable = self.columns.n_rows, self.targets.usable
         if len(row_sets) == 1 and row_sets[0] is None and usable is None:
-            rows = self.device.empty(n_rows, np.int32)
-            tiles, _ = tile(np.array([[0, n_rows]]), self.device.sizes.tile_rows)
-            self.device.launch(number_rows, len(tiles), tiles, rows, work=n_rows / 4)
-            return rows
+            return numbered(self._empty, n_rows)
         if usable is None and any(rows is None for rows in row_sets):
             usable = np.arange(n_rows, dtype=np.int32)
         listed = [usable if rows is None else rows for rows in row_sets]
         return self.device.put(np.concatenate(listed, dtype=np.int32))
-
-
-def _read_only(array: Array) -> Array:
-    """Users' arrays may be read-only. Making them all so spares compiling each stage twice."""
-    if isinstance(array, np.ndarray):
-        array = array.view()
-        array.flags.writeable = False
-    return array

@@ -7,16 +7,20 @@ import numpy as np
 from gputree.core.device import Device
 from gputree.core.inputs import Array, Columns, Targets
 from gputree.core.keys import HIGHEST, describe, values_of
+from gputree.core.peers import Peers
 from gputree.core.stages.binning import SAMPLE_TILE, choose_cuts, read_sample
 from gputree.core.sums import N_BINS
+from gputree.engine.memory import Budget, bins_shape
 
 
 @dataclass(frozen=True)
 class BinnedTable:
-    """Device arrays as in `Batch`, but for `storage`, which is on the host."""
+    """Device arrays as in `Batch`, but for the first three, which are on the host."""
 
-    blocks: tuple[Array, ...]  # keeps alive the memory that `columns` points into
     storage: np.ndarray
+    n_levels: np.ndarray
+    host_n_bins: np.ndarray
+    blocks: tuple[Array, ...]  # keeps alive the memory that `columns` points into
     columns: Array
     bins: Array
     cuts: Array
@@ -25,45 +29,56 @@ class BinnedTable:
     ranges: Array  # float64 (features, N_BINS, 2): brackets each bin's values; NaN for bin 0
 
 
-def bins_shape(device: Device, columns: Columns) -> tuple[int, int]:
-    alignment = device.sizes.bin_alignment
-    return columns.n_rows, -(-columns.n_features // alignment) * alignment
-
-
-def bin_table(device: Device, columns: Columns, targets: Targets) -> BinnedTable:
-    blocks = tuple(map(device.put_block, columns.blocks))
+def bin_table(
+    device: Device, peers: Peers, columns: Columns, targets: Targets, plan: Budget
+) -> BinnedTable:
+    blocks = tuple(device.put_for_search(block, plan.far_columns) for block in columns.blocks)
     described = describe(blocks, device.address)
     storage, on_device = described[:, 2], device.put(described)
-    cuts = _cuts(device, on_device, columns.n_levels, _sample(targets))
-    bins = device.empty(bins_shape(device, columns), np.uint8)
-    mixed = device.zeros(cuts.shape, np.uint8)
+    cuts, rows = device.empty((len(storage), N_BINS), np.int64), _sample(targets, peers)
+    step = max(1, plan.pool // (8 * peers.total(len(rows))))
+    for start in range(0, len(storage), step):
+        some = slice(start, start + step)
+        _choose_cuts(device, peers, on_device[some], columns.n_levels[some], rows, cuts[some])
+    allocate = device.far_empty if plan.far_bins else device.empty
+    bins, mixed = (
+        allocate(bins_shape(device, columns), np.uint8),
+        device.zeros(cuts.shape, np.uint8),
+    )
     device.bin_rows(on_device, cuts, bins, mixed)
-    host_cuts = device.get(cuts)
-    n_bins = device.put((host_cuts < HIGHEST).sum(axis=1) + 1)
-    ranges = device.put(_ranges(host_cuts, device.get(mixed), storage))
-    return BinnedTable(blocks, storage, on_device, bins, cuts, mixed, n_bins, ranges)
+    host_cuts, host_mixed = device.get(cuts), peers.combine(np.maximum, device.get(mixed))
+    n_bins = (host_cuts < HIGHEST).sum(axis=1) + 1
+    derived = map(device.put, (host_mixed, n_bins, _ranges(host_cuts, host_mixed, storage)))
+    return BinnedTable(storage, columns.n_levels, n_bins, blocks, on_device, bins, cuts, *derived)
 
 
-def _sample(targets: Targets) -> np.ndarray:
+def _sample(targets: Targets, peers: Peers) -> np.ndarray:
     """One row from each of many equal stretches, so that periodic data cannot fool it."""
-    n = targets.n_usable
-    size = min(n, max(2048, min(n // 16, 16_384)))
+    n, total = targets.n_usable, peers.total(targets.n_usable)
+    size = -(-min(total, max(2048, min(total // 16, 16_384))) * n // total)
     steps = np.arange(size)
     jitter = (steps * 0.6180339887498949) % 1 if size < n else 0
-    picks = np.minimum((steps + jitter) * (n / size), n - 1).astype(np.int32)
+    picks = np.minimum((steps + jitter) * (n / max(size, 1)), n - 1).astype(np.int32)
     return picks if targets.usable is None else targets.usable[picks]
 
 
-def _cuts(device: Device, columns: Array, n_levels: np.ndarray, rows: np.ndarray) -> Array:
+def _choose_cuts(
+    device: Device,
+    peers: Peers,
+    columns: Array,
+    n_levels: np.ndarray,
+    rows: np.ndarray,
+    cuts: Array,
+) -> None:
     n_features = len(n_levels)
     keys = device.empty((n_features, len(rows)), np.int64)
     work = 3 * n_features * len(rows)
     n_items = n_features * -(-len(rows) // SAMPLE_TILE)
     device.launch(read_sample, n_items, columns, rows, keys, work=work)
+    if peers.size > 1:
+        keys = device.put(np.hstack(peers.gather(device.get(keys))))
     device.sort(keys)
-    cuts = device.empty((n_features, N_BINS), np.int64)
     device.launch(choose_cuts, n_features, keys, n_levels.astype(np.int64), cuts, work=work)
-    return cuts
 
 
 def _ranges(cuts: np.ndarray, mixed: np.ndarray, storage: np.ndarray) -> np.ndarray:

@@ -21,10 +21,8 @@ class Finds:
     caps: (nodes, features), as `Scope.cap`; a feature with cap 0 is not searched.
     """
 
-    def __init__(
-        self, nodes: Nodes, which: np.ndarray, caps: np.ndarray, n_levels: np.ndarray
-    ) -> None:
-        self._nodes, self._caps, self._n_levels = nodes, caps, n_levels
+    def __init__(self, nodes: Nodes, which: np.ndarray, caps: np.ndarray) -> None:
+        self._nodes, self._caps, self._n_levels = nodes, caps, nodes.table.n_levels
         self.which = which
         self.grid = np.zeros(caps.shape, FIND)
         self.levels = no_levels()
@@ -83,7 +81,7 @@ class Finds:
         return jobs
 
     def _add_groupings(self, jobs: np.ndarray, sheets: Array | None) -> None:
-        for origins, finds, pairs in best_groupings(self._nodes, jobs, self._n_levels, sheets):
+        for origins, finds, pairs in best_groupings(self._nodes, jobs, sheets):
             finds["cut"] += len(self.levels)
             self.grid.put(origins, finds)
             self.levels = np.concatenate([self.levels, pairs])

@@ -14,7 +14,6 @@ from gputree.core.keys import FLOAT64, HIGHEST, LOWEST, values_of
 from gputree.core.primitives import MANY_TARGETS
 from gputree.core.protocol import NodeStats
 from gputree.core.stages.frames import find_extremes, sum_each_target
-from gputree.core.stages.tiles import by_span
 from gputree.core.sums import CENTRES, COUNT, SCALE, SQUARES, SUMS, WEIGHT, WEIGHT_ROOT
 from gputree.engine.nodes import Nodes
 
@@ -110,8 +109,8 @@ def _extremes(nodes: Nodes, which: np.ndarray) -> Extremes:
     shape = (len(tiles), nodes.words - 2)
     low, high = np.full(shape, HIGHEST), np.full(shape, LOWEST)
     nodes.launch(find_extremes, len(tiles), tiles, low, high, work=2 * n_rows)
-    low = values_of(by_span(np.minimum, low, counts), FLOAT64)
-    high = values_of(by_span(np.maximum, high, counts), FLOAT64)
+    low = values_of(nodes.by_node(np.minimum, low, counts), FLOAT64)
+    high = values_of(nodes.by_node(np.maximum, high, counts), FLOAT64)
     return Extremes(high[:, 0], low[:, 1:], high[:, 1:])
 
 
@@ -177,4 +176,4 @@ def _means_of_each(nodes: Nodes, extremes: Extremes, weight: np.ndarray) -> np.n
     tiles, counts, n_rows = nodes.tiles(slice(None))
     sums = np.zeros((len(tiles), centres.shape[1]), np.int64)
     nodes.launch(sum_each_target, len(tiles), centres, scales, tiles, sums, work=2 * n_rows)
-    return centres + by_span(np.add, sums, counts) / weight[:, None] / scales
+    return centres + nodes.by_node(np.add, sums, counts) / weight[:, None] / scales

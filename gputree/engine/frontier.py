@@ -8,11 +8,11 @@ from gputree.core.primitives import AGREEMENT, SDR
 from gputree.core.protocol import MIN_SURROGATE_ROWS, TIE, SplitRules
 from gputree.core.splits import COMPETITOR, PRIMARY, SURROGATE, Splits
 from gputree.core.sums import SCALE, SUMS, WEIGHT
-from gputree.engine.binning import BinnedTable
 from gputree.engine.frames import fixed_sse, in_real_units, settle
 from gputree.engine.histograms import NO_INHERITANCE, NOWHERE, Inheritance, Pool
+from gputree.engine.locality import gathered
 from gputree.engine.nodes import Nodes
-from gputree.engine.partition import Marks, mark, moved_rows, spans_of
+from gputree.engine.partition import Marks, children_of, mark
 from gputree.engine.search import Search
 from gputree.engine.thresholds import splits_of
 
@@ -21,14 +21,11 @@ class DeviceFrontier:
     """Frontiers that descend from the same roots share a pool, so only the newest may search."""
 
     def __init__(
-        self,
-        table: BinnedTable,
-        n_levels: np.ndarray,
-        pool: Pool,
-        nodes: Nodes,
-        parent_frames: np.ndarray | None = None,
+        self, pool: Pool, nodes: Nodes, regions: np.ndarray, parent_frames: np.ndarray | None = None
     ) -> None:
-        self._table, self._n_levels, self._pool = table, n_levels, pool
+        if nodes.plan.far_bins and nodes.device.far_memory_is_paged:
+            nodes, regions = gathered(nodes, regions)
+        self._pool, self._regions = pool, regions
         self._frames, self._totals, self._renewed, self.stats = settle(nodes, parent_frames)
         put = nodes.device.put
         self.nodes = nodes.updated(frames=put(self._frames), totals=put(self._totals))
@@ -50,10 +47,10 @@ class DeviceFrontier:
         keep = (self.stats.n_rows >= ready.device.sizes.kept_histogram_rows) & (not last)
         inherited, self._inherited = self._inherited, NO_INHERITANCE
         self._kept[:] = NOWHERE
-        search = Search(ready, self._n_levels, self._pool, TIE * impurity, self._kept)
+        search = Search(ready, self._pool, TIE * impurity, self._kept)
         picks = search.best(nodes, n_best, inherited=inherited, keep=keep)
 
-        splits = splits_of(ready, picks, self._n_levels, self._table.storage)
+        splits = splits_of(ready, picks)
         table, gain, frames = splits.table, picks.finds["gain"], self._frames[picks.node]
         if rules.sdr:
             table["gain"] = gain / weight[picks.node] / frames[:, SCALE]
@@ -68,7 +65,7 @@ class DeviceFrontier:
         if not len(primaries):
             return Splits()
         which = primaries.table["node"].astype(np.int64)
-        branch = mark(self.nodes, self._table.ranges, primaries, use_default=False).branch
+        branch = mark(self.nodes, primaries, use_default=False).branch
         ready = replace(self.nodes, mode=AGREEMENT, words=4)
         ready = ready.updated(branch=branch, min_leaf=MIN_SURROGATE_ROWS, exact=int(rules.exact))
         totals = np.zeros((len(ready.spans), 4), np.int64)
@@ -81,10 +78,10 @@ class DeviceFrontier:
         pool, kept = self._pool, self._kept
         if pool.words != ready.words:
             pool, kept = replace(pool, words=4, budget=ready.budget), np.full_like(kept, NOWHERE)
-        search = Search(ready, self._n_levels, pool, heavier + TIE * weight, kept)
+        search = Search(ready, pool, heavier + TIE * weight, kept)
         picks = search.best(which, n_best, skipped)
 
-        splits = splits_of(ready, picks, self._n_levels, self._table.storage)
+        splits = splits_of(ready, picks)
         table, agreeing = splits.table, picks.finds["gain"]
         table["role"], table["flipped"] = SURROGATE, picks.finds["default"]
         table["agreement"] = agreeing / weight[picks.node]
@@ -92,13 +89,11 @@ class DeviceFrontier:
         return splits.in_order()
 
     def split(self, splits: Splits) -> tuple["DeviceFrontier", np.ndarray]:
-        marks = mark(self.nodes, self._table.ranges, splits, use_default=True)
-        nodes = self.nodes.updated(rows=moved_rows(self.nodes, marks))
-        nodes = replace(nodes, spans=spans_of(marks.sizes))
-        frames = self._frames[marks.parents]
-        children = DeviceFrontier(self._table, self._n_levels, self._pool, nodes, frames)
+        marks = mark(self.nodes, splits, use_default=True)
+        nodes, parents = children_of(self.nodes, marks), marks.parents
+        children = DeviceFrontier(self._pool, nodes, self._regions[parents], self._frames[parents])
         children._inherited = self._bequeath(marks, children)
-        return children, marks.placed
+        return children, nodes.peers.combine(np.add, marks.placed)
 
     def _bequeath(self, marks: Marks, children: "DeviceFrontier") -> Inheritance:
         """Hand the kept histograms on. Only the first set of children can have them."""

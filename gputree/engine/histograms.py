@@ -12,6 +12,7 @@ from gputree.core.inputs import Array
 from gputree.core.stages.histogram import PLACE
 from gputree.core.sums import N_BINS
 from gputree.engine.nodes import Nodes
+from gputree.engine.sharing import build_shared_histograms
 
 NOWHERE = -1
 
@@ -90,8 +91,12 @@ class Pool:
         pool = self._array
         sheets = pool.reshape(n_places * width, N_BINS, self.words)
         for first in range(0, self.n_features, width):
-            self.device.build_histograms(nodes.batch, tasks, first, pool, nodes.mode)
-            yield Built(slice(first, min(first + width, self.n_features)), sheets, places * width)
+            features = slice(first, min(first + width, self.n_features))
+            if nodes.shared:
+                build_shared_histograms(nodes, tasks, features, pool)
+            else:
+                self.device.build_histograms(nodes.batch, tasks, first, pool, nodes.mode)
+            yield Built(features, sheets, places * width)
 
 
 def _plan(nodes: Nodes, which: np.ndarray, inherited: Inheritance) -> np.ndarray:
@@ -109,4 +114,5 @@ def _plan(nodes: Nodes, which: np.ndarray, inherited: Inheritance) -> np.ndarray
     passes = np.full((5, len(place) + len(alone)), NOWHERE)
     passes[:, : len(place)] = smaller, larger, np.where(shared, smaller, NOWHERE), larger, place
     passes[:3, len(place) :] = alone
-    return passes[:, np.argsort(-nodes.sizes[passes[1]], kind="stable")]
+    # Nodes within a factor of four keep their order, in which their bins may lie in a file.
+    return passes[:, np.lexsort((passes[1], -(np.frexp(nodes.sizes[passes[1]])[1] // 2)))]

@@ -13,16 +13,17 @@ from gputree.core.stages.tally import Tally, tally_rows
 from gputree.core.stages.tiles import tile
 from gputree.core.sums import SUMS
 from gputree.engine.nodes import Nodes
+from gputree.engine.sharing import merged_tally
 
 
 def best_groupings(
-    nodes: Nodes, jobs: np.ndarray, n_levels: np.ndarray, sheets: Array | None
+    nodes: Nodes, jobs: np.ndarray, sheets: Array | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Origins, finds, and the (level, branch) pairs that those finds point into.
 
     A job reads its sheet if each level has a bin, and otherwise tallies its node's rows.
     """
-    device, levels = nodes.device, n_levels[jobs["feature"]]
+    device, levels = nodes.device, nodes.table.n_levels[jobs["feature"]]
     binned = (levels <= MAX_BINNED_LEVELS) & (sheets is not None)
     jobs["sheet"][~binned] = -1
     sizes = 1 + np.where(binned, levels, np.minimum(levels, 2 * nodes.sizes[jobs["node"]]))
@@ -39,7 +40,9 @@ def best_groupings(
             device.empty(n, np.int32),
             device.empty(n, np.float64),
         )
-        _tally(nodes, some.take(np.flatnonzero(~binned[part])), tally)
+        if not binned[part].all():
+            _tally(nodes, some.take(np.flatnonzero(~binned[part])), tally)
+            tally = merged_tally(nodes, some, tally) if nodes.shared else tally
         axes = device.empty((len(some), AXIS_ROOM, nodes.words - SUMS), np.float64)
         pairs, finds = np.zeros((n, 2), np.int32), np.zeros(len(some), FIND)
         nodes.launch(split_levels, len(some), some, sheets, tally, axes, pairs, finds, work=30 * n)
@@ -47,7 +50,6 @@ def best_groupings(
 
 
 def _tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> None:
-    if len(jobs):
-        tiles, _ = tile(nodes.spans[jobs["node"]], nodes.device.sizes.team_rows)
-        work = 5 * int(nodes.sizes[jobs["node"]].sum())
-        nodes.launch(tally_rows, len(tiles), jobs, tiles, tally, work=work)
+    tiles, _ = tile(nodes.spans[jobs["node"]], nodes.device.sizes.team_rows)
+    work = 5 * int(nodes.sizes[jobs["node"]].sum())
+    nodes.launch(tally_rows, len(tiles), jobs, tiles, tally, work=work)

@@ -4,30 +4,47 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gputree.core.compiling import Stage
 from gputree.core.device import Device
+from gputree.core.inputs import Array
+from gputree.core.peers import Peers
 from gputree.core.stages.frames import sum_rows
 from gputree.core.stages.tiles import by_span, tile
 from gputree.core.sums import Batch
+from gputree.engine.binning import BinnedTable
+from gputree.engine.memory import Budget
 
 
 @dataclass(frozen=True)
 class Nodes:
     device: Device
+    peers: Peers
+    table: BinnedTable
+    plan: Budget
     batch: Batch
-    spans: np.ndarray  # int64 (nodes, 2): each node's slots
+    spans: np.ndarray  # int64 (nodes, 2): each node's slots in this process
+    sizes: np.ndarray  # each node's rows in all peers, from which every decision follows
     mode: int
     words: int
-    budget: int  # bytes for one batch of temporary arrays
 
     @property
-    def sizes(self) -> np.ndarray:
-        return self.spans[:, 1] - self.spans[:, 0]
+    def budget(self) -> int:
+        """Bytes for one batch of temporary arrays."""
+        return self.plan.batch
+
+    @property
+    def shared(self) -> bool:
+        return self.peers.size > 1
 
     def updated(self, **fields: Any) -> "Nodes":
         """The same nodes, with some fields of the batch replaced."""
         return replace(self, batch=self.batch._replace(**fields))
+
+    def per_row(self, n: int, dtype: DTypeLike) -> Array:
+        """Room for a list that may be as long as the table."""
+        return self.plan.per_row(self.device, n, dtype)
 
     def launch(
         self, stage: Stage, n_items: int, *arguments: Any, work: float, scratch: int = 0
@@ -48,8 +65,27 @@ class Nodes:
         spans = self.spans[which]
         return *tile(spans, self.device.sizes.tile_rows), int((spans[:, 1] - spans[:, 0]).sum())
 
+    def by_node(self, how: np.ufunc, per_tile: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """One row per node, from one row per tile in every peer."""
+        return self.peers.combine(how, by_span(how, per_tile, counts))
+
     def sums(self, which: np.ndarray) -> np.ndarray:
         tiles, counts, n_rows = self.tiles(which)
         sums = np.zeros((len(tiles), self.words), np.int64)
         self.launch(sum_rows, len(tiles), which, tiles, sums, work=3 * n_rows)
-        return by_span(np.add, sums, counts)
+        return self.by_node(np.add, sums, counts)
+
+
+def spans_of(sizes: np.ndarray) -> np.ndarray:
+    spans = np.empty((len(sizes), 2), np.int64)
+    spans[:, 1] = sizes.cumsum()
+    spans[:, 0] = spans[:, 1] - sizes
+    return spans
+
+
+def read_only(array: Array) -> Array:
+    """Users' arrays may be read-only. Making them all so spares compiling each stage twice."""
+    if isinstance(array, np.ndarray):
+        array = array.view()
+        array.flags.writeable = False
+    return array

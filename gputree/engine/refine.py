@@ -13,7 +13,8 @@ from gputree.core.stages import refine as stages
 from gputree.core.stages.histogram import search_sheets
 from gputree.core.stages.sorting import scan_segments, scratch_words
 from gputree.core.stages.tiles import tile
-from gputree.engine.nodes import Nodes
+from gputree.engine.nodes import Nodes, spans_of
+from gputree.engine.sharing import pooled_segments, summed
 
 # The jobs that share a pass over rows, whose cursors should stay in the cache.
 MAX_GROUP = 64
@@ -49,17 +50,19 @@ def refine(
     yield jobs["origin"], finds
     jobs = jobs.take(np.flatnonzero(jobs["n_alive"]))
     per_segment = jobs.itemsize + FIND.itemsize + 16 * nodes.words
-    cost = 12 * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 8 * n_bins
+    # Among peers, the rows of small bins are copied whole.
+    per_row = 12 + 24 * nodes.words * nodes.shared
+    cost = per_row * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 8 * n_bins
     for part in batches(cost, nodes.budget):
         segments, contexts, members = _collect(nodes, jobs[part], source, alive)
-        small = segments["end"] - segments["begin"] <= device.sizes.sorted_segment_rows
+        small = segments["size"] <= device.sizes.sorted_segment_rows
         if small.any():
             few = segments.take(np.flatnonzero(small))
             yield few["origin"], _sort_and_scan(nodes, few, contexts, members)
         if small.all():
             continue
         large = segments.take(np.flatnonzero(~small))
-        keys = device.empty(members.shape, np.int64)
+        keys = nodes.per_row(len(members), np.int64)
         step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
         for start in range(0, len(large), step):
             some = large[start : start + step]
@@ -76,15 +79,29 @@ def _collect(
     spans = np.zeros((len(segments), 2), np.int64)
     contexts = device.empty((len(segments), 2, nodes.words), np.int64)
     cursors = device.empty((len(jobs), source.sheets.shape[1]), np.int64)
-    members = device.empty(int(jobs["rows_alive"].sum()), np.int32)
     nodes.launch(
         stages.open_segments,
         len(jobs),
         *(jobs, starts, source.sheets, source.contexts, alive, spans, contexts, cursors),
         work=len(jobs) * source.sheets.shape[1],
     )
+    segments["size"], segments["context"] = spans[:, 1] - spans[:, 0], np.arange(len(segments))
+    if nodes.shared:
+        # The sheets count every peer's rows, so this peer's are counted in a first pass.
+        live = device.get(cursors) != stages.DEAD
+        places = np.where(live, 0, stages.DEAD)
+        _enlist(nodes, jobs, source, places, np.empty(0, np.int32))
+        spans = spans_of(places[live])
+        places[live] = spans[:, 0]
+        cursors = device.put(places)
     segments["begin"], segments["end"] = spans.T
-    segments["context"] = np.arange(len(segments))
+    members = nodes.per_row(int(spans[-1, 1]), np.int32)
+    _enlist(nodes, jobs, source, cursors, members)
+    return segments, contexts, members
+
+
+def _enlist(nodes: Nodes, jobs: np.ndarray, source: Sheets, cursors: Array, members: Array) -> None:
+    device = nodes.device
     n_cells = int((jobs["end"] - jobs["begin"]).sum())
     if source.members is None:
         groups = _groups(jobs, n_cells / device.parallel_items)
@@ -101,7 +118,6 @@ def _collect(
             *(jobs, tiles, source.members, source.keys, cursors, members),
             work=n_cells,
         )
-    return segments, contexts, members
 
 
 def _groups(jobs: np.ndarray, max_cells: float) -> np.ndarray:
@@ -118,8 +134,9 @@ def _tiles(nodes: Nodes, jobs: np.ndarray) -> np.ndarray:
 def _sort_and_scan(
     nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array
 ) -> np.ndarray:
-    finds = np.zeros(len(segments), FIND)
-    sizes = segments["end"] - segments["begin"]
+    finds, sizes = np.zeros(len(segments), FIND), segments["size"]
+    if nodes.shared:
+        nodes, members = pooled_segments(nodes, segments, members)
     nodes.launch(
         scan_segments,
         len(segments),
@@ -137,12 +154,13 @@ def _zoom(
     tiles, work = _tiles(nodes, segments), 8 * int((segments["end"] - segments["begin"]).sum())
     extremes = np.tile([HIGHEST, LOWEST], (len(segments), 1))
     nodes.launch(stages.read_keys, len(tiles), segments, tiles, members, keys, extremes, work=work)
-    width = (extremes[:, 1] - extremes[:, 0]).view(np.uint64)
-    segments["low"] = extremes[:, 0]
+    low = segments["low"] = nodes.peers.combine(np.minimum, extremes[:, 0])
+    width = (nodes.peers.combine(np.maximum, extremes[:, 1]) - low).view(np.uint64)
     segments["shift"] = np.maximum(np.frexp(width)[1] - ZOOM_BITS, 0)
     segments["sheet"] = np.arange(len(segments))
     sheets = nodes.device.zeros((len(segments), ZOOM_BINS, nodes.words), np.int64)
     nodes.launch(stages.zoom, len(tiles), segments, tiles, members, keys, sheets, work=work)
+    sheets = summed(nodes, sheets) if nodes.shared else sheets
     work = len(segments) * ZOOM_BINS
     nodes.launch(stages.finish_zoom, len(segments), segments, contexts, sheets, work=work)
     return Sheets(sheets, contexts, members, keys)

@@ -12,6 +12,7 @@ from gputree.core.ranges import expand, starts_of
 from gputree.engine.finds import Finds
 from gputree.engine.histograms import NO_INHERITANCE, Inheritance, Pool
 from gputree.engine.nodes import Nodes
+from gputree.engine.sharing import pooled_nodes
 
 
 class Picks(NamedTuple):
@@ -30,10 +31,13 @@ class Search:
     """least: per node, the gain that a split must exceed. kept: as in `Pool.chunks`."""
 
     nodes: Nodes
-    n_levels: np.ndarray
     pool: Pool
     least: np.ndarray
     kept: np.ndarray
+
+    @property
+    def n_levels(self) -> np.ndarray:
+        return self.nodes.table.n_levels
 
     def best(
         self,
@@ -69,13 +73,17 @@ class Search:
         if len(large):
             keep = np.zeros(len(self.kept), bool) if keep is None else keep
             for chunk, parts in self.pool.chunks(nodes, large, inherited, keep, self.kept):
-                finds = Finds(nodes, chunk, caps_of(chunk), self.n_levels)
+                finds = Finds(nodes, chunk, caps_of(chunk))
                 yield finds.from_histograms(parts, self.least[chunk], n_best)
         pairs = np.minimum(self.n_levels, 2 * nodes.device.sizes.sorted_node_rows).sum()
         step = max(1, nodes.budget // (2 * FIND.itemsize * len(self.n_levels) + 16 * int(pairs)))
+        if nodes.shared:
+            cells = nodes.device.sizes.sorted_node_rows * (len(self.n_levels) + nodes.words)
+            step = max(1, min(step, nodes.budget // (8 * cells + 1)))
         for start in range(0, len(small), step):
             chunk = small[start : start + step]
-            yield Finds(nodes, chunk, caps_of(chunk), self.n_levels).from_rows()
+            holder = pooled_nodes(nodes, chunk) if nodes.shared else nodes
+            yield Finds(holder, chunk, caps_of(chunk)).from_rows()
 
     def _pick(self, finds: Finds, n_best: int) -> Picks:
         """The lowest feature that ties with the best, again and again among those left."""

@@ -9,18 +9,17 @@ from gputree.core.primitives import AGREEMENT, ONE_TARGET
 from gputree.core.ranges import starts_of
 from gputree.core.splits import LEVELS, PRESENCE, SPLIT, Splits
 from gputree.core.stages.partition import find_neighbours
-from gputree.core.stages.tiles import by_span
 from gputree.core.thresholds import midpoints, with_residuals
 from gputree.engine.nodes import Nodes
 from gputree.engine.search import Picks
 
 
-def splits_of(nodes: Nodes, picks: Picks, n_levels: np.ndarray, storage: np.ndarray) -> Splits:
+def splits_of(nodes: Nodes, picks: Picks) -> Splits:
     """The picks in the same order, with all but their roles and gains filled in."""
     finds, table = picks.finds, np.zeros(len(picks.node), SPLIT)
     table["node"], table["feature"], table["n_branches"] = picks.node, picks.feature, 2
     table["missing"], table["threshold"] = finds["missing"], np.nan
-    nominal = n_levels[picks.feature] > 0
+    nominal = nodes.table.n_levels[picks.feature] > 0
     if nominal.any():
         table["kind"][nominal] = LEVELS
         table["level_count"] = finds["after"] * nominal
@@ -37,7 +36,7 @@ def splits_of(nodes: Nodes, picks: Picks, n_levels: np.ndarray, storage: np.ndar
         _complete(every_row, picks, np.flatnonzero(~nominal & partial), low, high)
     table["kind"][~nominal & (low == high)] = PRESENCE
 
-    own = storage[picks.feature]
+    own = nodes.table.storage[picks.feature]
     family = np.where(own <= FLOAT64, FLOAT64, np.where(own == UINT64, UINT64, INT64))
     cut = ~nominal & (low != high)
     for kind in set(family[cut].tolist()):
@@ -62,6 +61,5 @@ def _complete(
     nodes.launch(
         find_neighbours, len(tiles), picks.feature[at], low[at], tiles, found, work=2 * n_rows
     )
-    low[at] = by_span(np.maximum, found[:, 0], counts)
-    any_after = by_span(np.maximum, found[:, 2], counts)
-    high[at] = np.where(any_after, by_span(np.minimum, found[:, 1], counts), low[at])
+    low[at], any_after = nodes.by_node(np.maximum, found[:, ::2], counts).T
+    high[at] = np.where(any_after, nodes.by_node(np.minimum, found[:, 1], counts), low[at])

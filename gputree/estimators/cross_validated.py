@@ -9,7 +9,7 @@ from gputree.arguments import check_choice, check_whole
 from gputree.estimators.regression_tree import RegressionTree
 from gputree.growing.cross_validation import chosen_row, cross_validate
 from gputree.growing.fitting import part_of
-from gputree.growing.folds import make_folds
+from gputree.growing.folds import Share, make_folds
 from gputree.growing.grower import Progress
 from gputree.growing.options import growth_of
 from gputree.models.model import Model
@@ -94,7 +94,8 @@ class RegressionTreeCV(RegressionTree):
     def fit_prepared(self, table: Prepared, progress: Progress | None, groups: Any = None) -> Model:
         backend = table.backend
         cv = 10 if self.cv is None else self.cv
-        folds = make_folds(cv, self.n_repeats, self.random_state, groups, backend.targets)
+        rows = Share(backend.targets, backend.peers, table.stretches)
+        folds = make_folds(cv, self.n_repeats, self.random_state, groups, rows)
         share = 1 / (1 + folds.count)
         model = super().fit_prepared(table, part_of(progress, 0.0, share))
         rest = part_of(progress, share, 1 - share)

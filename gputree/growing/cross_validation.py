@@ -1,7 +1,7 @@
 """The cross-validated error of every row of a cp table."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def cross_validate(
     sums: dict[int, np.ndarray] = {}
     counts: dict[int, int] = {}
     done = 0
-    for batch in _batches(folds, backend.max_batch_rows):
+    while batch := list(islice(folds.each, backend.trees_per_batch)):
         step = part_of(progress, done / folds.count, len(batch) / folds.count)
         forest = grow(backend, [fold.train for fold in batch], growth, prices[-1], step)
         repeats = np.array([fold.repeat for fold in batch])
@@ -53,7 +53,8 @@ def cross_validate(
     weight, first, second = np.maximum(np.stack(list(sums.values()), axis=1), 0.0)
     error = first / weight
     spread = np.maximum(second / weight - error**2, 0.0)
-    standard_error = np.sqrt(spread / np.array(list(counts.values()))[:, None])
+    held_out = backend.peers.combine(np.add, np.array(list(counts.values())))
+    standard_error = np.sqrt(spread / held_out[:, None])
     best = (error <= error.min(axis=1, keepdims=True) + SAME_ERROR).argmax(axis=1)
     return Table(
         table
@@ -72,19 +73,6 @@ def chosen_row(table: Table, selection: str) -> int:
     if selection == "min":
         return best
     return int((error <= error[best] + table["cv_se"][best]).argmax())
-
-
-def _batches(folds: Folds, max_rows: int) -> Iterator[list[Fold]]:
-    batch: list[Fold] = []
-    rows = 0
-    for fold in folds.each:
-        if batch and rows + len(fold.train) > max_rows:
-            yield batch
-            batch, rows = [], 0
-        batch.append(fold)
-        rows += len(fold.train)
-    if batch:
-        yield batch
 
 
 def _errors_by_row(

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gputree.core.inputs import Targets, to_host
+from gputree.core.inputs import MAX_ROWS, Targets, to_host
+from gputree.core.peers import Peers
+from gputree.core.ranges import starts_of
+
+# Random folds are shuffled this many rows at a time, so that a peer can draw its own rows' alone.
+SHUFFLED_ROWS = 1 << 16
 
 
 class Fold(NamedTuple):
@@ -24,97 +29,154 @@ class Folds:
     each: Iterator[Fold]
 
 
-def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, targets: Targets) -> Folds:
-    n_rows = len(targets.values)
-    rows = targets.usable_among(np.arange(n_rows, dtype=np.int32))
-    if len(rows) < 2:
+class Share:
+    """This peer's rows within the whole table. Folds depend on the whole, not on who has what.
+
+    stretches: (parts, 2), each local run of rows' first number in the whole, and its length.
+    """
+
+    def __init__(self, targets: Targets, peers: Peers, stretches: np.ndarray | None) -> None:
+        self.targets, self.peers, self.n_rows = targets, peers, len(targets.values)
+        self.stretches = np.array([[0, self.n_rows]]) if stretches is None else stretches
+        self.rows = targets.usable_among(np.arange(self.n_rows, dtype=np.int32))
+        firsts, lengths = self.stretches.T
+        usable = np.diff(self.rows.searchsorted(np.append(0, lengths.cumsum())))
+        parts = np.vstack(peers.gather(np.column_stack([firsts, lengths, usable])))
+        parts = parts[np.lexsort((parts[:, 1], parts[:, 0]))]
+        self.n_whole, self.n_usable = int(parts[:, 1].sum()), int(parts[:, 2].sum())
+        before = np.append(0, parts[:, 2].cumsum())[parts[:, 0].searchsorted(firsts)]
+        # The same runs, counted among the whole table's usable rows.
+        self.usable_stretches = np.column_stack([before, usable])
+
+    def own(self, rows: np.ndarray) -> np.ndarray:
+        """This peer's usable rows among some rows of the whole, by their local numbers."""
+        firsts, lengths = self.stretches.T
+        runs = zip(firsts, lengths, starts_of(lengths), strict=True)
+        parts = [rows[(rows >= a) & (rows < a + n)] - a + local for a, n, local in runs]
+        return self.targets.usable_among(np.concatenate(parts).astype(np.int32))
+
+    def numbered(self, labels: Any, name: str) -> tuple[np.ndarray, int]:
+        """The usable rows' labels as 0, 1, ..., and how many there are in the whole."""
+        labels = np.asarray(labels)
+        if labels.shape != (self.n_rows,):
+            raise ValueError(
+                f"{name} needs one label for each of {self.n_rows:,} rows, not {labels.shape}."
+            )
+        try:
+            own, numbers = np.unique(labels[self.rows], return_inverse=True)
+            distinct = np.unique(np.concatenate(self.peers.gather(own)))
+        except TypeError:
+            raise ValueError(
+                f"{name} has missing labels, or labels of more than one type."
+            ) from None
+        if (distinct != distinct).any():
+            raise ValueError(f"{name} has missing labels.")
+        if len(distinct) < 2:
+            raise ValueError(f"{name} needs at least 2 different labels among the usable rows.")
+        return distinct.searchsorted(own)[numbers], len(distinct)
+
+
+def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, share: Share) -> Folds:
+    if share.n_usable < 2:
         raise ValueError("Cross-validation needs at least 2 usable rows, but there is 1 sample.")
     if isinstance(cv, Integral):
-        if cv < 2:
-            raise ValueError(f"cv must be at least 2, not {cv}.")
-        units = (
-            np.arange(len(rows)) if groups is None else _numbered(groups, "groups", rows, n_rows)
-        )
-        k = min(int(cv), int(units.max()) + 1)
-        labels = _random_labels(units, k, n_repeats, random_state)
-        return Folds(k * n_repeats, _from_labels(labels, rows))
+        return _random_folds(int(cv), n_repeats, random_state, groups, share)
     if n_repeats != 1:
         raise ValueError("n_repeats needs cv to be a number of folds; other folds never change.")
     if hasattr(cv, "split") and not isinstance(cv, str):
-        y = to_host(targets.values)
-        asked = (np.empty((n_rows, 0)), y[:, 0] if y.shape[1] == 1 else y, groups)
-        return Folds(cv.get_n_splits(*asked), _from_pairs(cv.split(*asked), targets))
+        return _splitter_folds(cv, groups, share)
     if not isinstance(cv, Iterable) or isinstance(cv, str):
         raise ValueError(
             "cv must be a number of folds, a scikit-learn splitter, (train, test) pairs "
             f"or a fold label for each row, not {cv!r}."
         )
-    listed = list(cv)
-    if listed and np.isscalar(listed[0]):
-        given = _numbered(listed, "cv", rows, n_rows)
-        return Folds(int(given.max()) + 1, _from_labels([given], rows))
-    return Folds(len(listed), _from_pairs(listed, targets))
+    listed = cv if isinstance(cv, np.ndarray) else list(cv)
+    if len(listed) and not isinstance(listed[0], list | tuple | np.ndarray):
+        labels, k = share.numbered(listed, "cv")
+        return Folds(k, _from_labels([labels], k, share.rows))
+    return Folds(len(listed), _from_pairs(listed, share))
 
 
-def _numbered(labels: Any, name: str, rows: np.ndarray, n_rows: int) -> np.ndarray:
-    """The usable rows' labels as 0, 1, ..."""
-    labels = np.asarray(labels)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"{name} needs one label for each of {n_rows:,} rows, not {labels.shape}.")
-    try:
-        distinct, numbers = np.unique(labels[rows], return_inverse=True)
-    except TypeError:
-        raise ValueError(f"{name} has missing labels, or labels of more than one type.") from None
-    if (distinct != distinct).any():
-        raise ValueError(f"{name} has missing labels.")
-    if len(distinct) < 2:
-        raise ValueError(f"{name} needs at least 2 different labels among the usable rows.")
-    return numbers
+def _random_folds(k: int, n_repeats: int, random_state: Any, groups: Any, share: Share) -> Folds:
+    if k < 2:
+        raise ValueError(f"cv must be at least 2, not {k}.")
+    if not isinstance(random_state, Integral):
+        drawn = np.random.default_rng(random_state).integers(2**63)
+        random_state = share.peers.gather(drawn)[0]
+    units: np.ndarray | slice = slice(None)
+    n, stretches = share.n_usable, share.usable_stretches
+    if groups is not None:
+        units, n = share.numbered(groups, "groups")
+        stretches = np.array([[0, n]])
+    k = min(k, n)
+    seeds = ((int(random_state), repeat) for repeat in range(n_repeats))
+    labels = (_shuffled_labels(k, n, stretches, seed)[units] for seed in seeds)
+    return Folds(k * n_repeats, _from_labels(labels, k, share.rows))
 
 
-def _random_labels(units: np.ndarray, k: int, n_repeats: int, seed: Any) -> Iterator[np.ndarray]:
-    if isinstance(seed, np.random.RandomState):
-        seed = seed.randint(2**31)
-    generator = np.random.default_rng(seed)
-    balanced = (np.arange(units.max() + 1) % k).astype(np.min_scalar_type(k))
-    for _ in range(n_repeats):
-        yield generator.permutation(balanced)[units]
+def _shuffled_labels(k: int, n: int, stretches: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
+    """Some stretches of n labels 0, 1, ..., k - 1, 0, ..., shuffled within blocks."""
+    parts = [np.empty(0, np.min_scalar_type(k))]
+    for first, length in stretches.tolist():
+        for block in range(first - first % SHUFFLED_ROWS, first + length, SHUFFLED_ROWS):
+            labels = np.arange(block, min(block + SHUFFLED_ROWS, n)) % k
+            np.random.default_rng((*seed, block)).shuffle(labels)
+            parts.append(
+                labels[max(first - block, 0) : first + length - block].astype(parts[0].dtype)
+            )
+    return np.concatenate(parts)
 
 
-def _from_labels(repeats: Iterable[np.ndarray], rows: np.ndarray) -> Iterator[Fold]:
+def _splitter_folds(splitter: Any, groups: Any, share: Share) -> Folds:
+    y = None
+    if share.n_whole == share.n_rows and (np.diff(share.stretches[:, 0]) >= 0).all():
+        y = to_host(share.targets.values)
+        y = y[:, 0] if y.shape[1] == 1 else y
+    elif groups is not None:
+        raise ValueError("On a cluster, groups needs cv to be a number of folds.")
+    asked = np.empty((share.n_whole, 0)), y, groups
+    count, pairs = splitter.get_n_splits(*asked), splitter.split(*asked)
+    if share.peers.size > 1:
+        # A splitter that shuffles without a seed would give each peer other folds.
+        pairs = (share.peers.gather(None if share.peers.rank else pair)[0] for pair in pairs)
+    return Folds(count, _from_pairs(pairs, share))
+
+
+def _from_labels(repeats: Iterable[np.ndarray], k: int, rows: np.ndarray) -> Iterator[Fold]:
     for repeat, labels in enumerate(repeats):
-        for label in range(int(labels.max()) + 1):
+        for label in range(k):
             held_out = labels == label
             yield Fold(repeat, rows[~held_out], rows[held_out])
 
 
-def _from_pairs(pairs: Iterable[Any], targets: Targets) -> Iterator[Fold]:
-    n_rows = len(targets.values)
-    repeat, held_out = 0, np.zeros(n_rows, bool)
+def _from_pairs(pairs: Iterable[Any], share: Share) -> Iterator[Fold]:
+    repeat, held_out = 0, np.zeros(share.n_rows, bool)
     for number, pair in enumerate(pairs):
         name = f"Fold {number} of cv"
         if len(pair) != 2:
             raise ValueError(f"{name} must be a (train, test) pair.")
-        train, test = (targets.usable_among(row_numbers(part, n_rows, name)) for part in pair)
-        if not len(train):
+        train, test = (share.own(row_numbers(part, share.n_whole, name)) for part in pair)
+        own = np.array([len(train), len(test), held_out[test].sum()])
+        n_train, n_test, n_again = share.peers.combine(np.add, own)
+        if not n_train:
             raise ValueError(f"{name} has no usable training row.")
-        if len(test):
-            if held_out[test].any():
-                repeat, held_out = repeat + 1, np.zeros(n_rows, bool)
+        if n_again:
+            repeat, held_out = repeat + 1, np.zeros(share.n_rows, bool)
+        if n_test:
             held_out[test] = True
             yield Fold(repeat, train, test)
 
 
 def row_numbers(rows: Any, n_rows: int, name: str) -> np.ndarray:
-    """A mask or a list of row numbers, as int32 row numbers."""
-    rows = np.asarray(to_host(rows))
+    """A mask or a list of row numbers, as row numbers: int32 for a table in one process."""
+    rows, dtype = np.asarray(to_host(rows)), np.int32 if n_rows <= MAX_ROWS else np.int64
     if rows.dtype == bool:
         if rows.shape != (n_rows,):
             raise ValueError(f"{name} is a mask of shape {rows.shape}, for {n_rows:,} rows.")
-        return np.flatnonzero(rows).astype(np.int32)
+        return np.flatnonzero(rows).astype(dtype)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a mask or a list of whole row numbers.")
     outside = (rows < 0) | (rows >= n_rows)
     if outside.any():
         raise ValueError(f"{name} names row {rows[outside][0]}, but rows are 0 to {n_rows - 1:,}.")
-    return rows.astype(np.int32)
+    return rows.astype(dtype)

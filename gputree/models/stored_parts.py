@@ -23,7 +23,8 @@ SPLIT_ARRAYS = {
     **dict.fromkeys(("threshold", "low", "high", "gain", "agreement", "adjusted"), "float64"),
     **dict.fromkeys(("residual", "low_residual", "high_residual", "level_start"), "int64"),
     **dict.fromkeys(("node", "feature", "n_branches", "missing", "default"), "int32"),
-    **dict.fromkeys(("level_count", "count"), "int32"),
+    "level_count": "int32",
+    "count": "int64",
     **dict.fromkeys(("role", "kind"), "int8"),
     "flipped": "bool",
 }

@@ -34,6 +34,7 @@ JOB = np.dtype(
         ("context", "i8"),  # `contexts[context, 0]` holds the sums of the missing rows
         ("begin", "i8"),  # a whole feature: the node's slots; a bin: its list of slots
         ("end", "i8"),
+        ("size", "i8"),  # a bin: its rows in all peers
         ("low", "i8"),  # zoomed: a key's bin is 1 + (key >> shift) - (low >> shift)
         ("shift", "i8"),  # WHOLE_FEATURE if not zoomed
         ("n_alive", "i8"),  # the bins that survive the bound

@@ -39,11 +39,10 @@ def find_neighbours(
         step //= 2
     low, high, any_after = LOWEST, HIGHEST, 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(bins, row_ahead(batch.rows, slot))
-        row = batch.rows[unsigned(slot)]
-        b = int(bins[unsigned(row)])
+        prefetch_row(bins, row_ahead(batch.bin_rows, slot))
+        b = int(bins[unsigned(batch.bin_rows[unsigned(slot)])])
         if (b - low_bin) * (high_bin - b) >= 0 and takes_part(batch, slot):
-            key = read_key(column, row)[0]
+            key = read_key(column, batch.rows[unsigned(slot)])[0]
             if key <= cut:
                 low = max(low, key)
             else:
@@ -79,12 +78,12 @@ def mark_branches(
     own_placed = placed[plan[FIRST_PLACED] + tile :]
     two_way = rights = by_primary = 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(bins, row_ahead(batch.rows, slot))
-        row = batch.rows[unsigned(slot)]
-        low, high = brackets[bins[unsigned(row)], 0], brackets[bins[unsigned(row)], 1]
+        prefetch_row(bins, row_ahead(batch.bin_rows, slot))
+        b = bins[unsigned(batch.bin_rows[unsigned(slot)])]
+        low, high = brackets[b, 0], brackets[b, 1]
         side, test = int(low > threshold), 0
         if not max(low - threshold, threshold - high) > 0:
-            side, test = route(routes, fork, batch.columns, row)
+            side, test = route(routes, fork, batch.columns, batch.rows[unsigned(slot)])
             if test > 0:
                 team_add(own_placed, test * plan[N_TILES], 1)
         by_primary += test == 0
@@ -133,3 +132,20 @@ def move_rows(
             right += side
         else:
             new_rows[team_add(own, side * plan[N_TILES], 1)] = rows[slot]
+
+
+@stage("new_bins", team=True)
+def copy_bins(
+    item: int,
+    worker: Worker,
+    tiles: np.ndarray,
+    bin_rows: np.ndarray,
+    bins: np.ndarray,
+    new_bins: np.ndarray,
+) -> None:
+    """An item is a tile, each of whose slots gets its row's bins."""
+    for slot in range(tiles[item, BEGIN], tiles[item, END]):
+        prefetch_row(bins, row_ahead(bin_rows, slot))
+        old, new = bins[unsigned(bin_rows[unsigned(slot)])], new_bins[unsigned(slot)]
+        for feature in range(worker.lane, len(old), worker.lanes):
+            new[unsigned(feature)] = old[unsigned(feature)]

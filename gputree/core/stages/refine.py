@@ -64,6 +64,12 @@ def open_segments(
             segment += 1
 
 
+def enlist(members: np.ndarray, place: int, slot: int) -> None:
+    """With no room for members, a pass only counts them."""
+    if len(members):
+        members[unsigned(place)] = slot
+
+
 @stage("cursors", "members", team=True)
 def collect(
     item: int,
@@ -80,15 +86,15 @@ def collect(
     own_features, own_cursors = features[first:last], cursors[first:last]
     firsts, lasts = batch.bins[:, features[first]], batch.bins[:, features[last - 1]]
     for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
-        prefetch_row(firsts, row_ahead(batch.rows, slot))
-        prefetch_row(lasts, row_ahead(batch.rows, slot))
+        prefetch_row(firsts, row_ahead(batch.bin_rows, slot))
+        prefetch_row(lasts, row_ahead(batch.bin_rows, slot))
         if takes_part(batch, slot):
-            bins = batch.bins[unsigned(batch.rows[unsigned(slot)])]
+            bins = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])]
             for job in range(len(own_features)):
                 cursor = own_cursors[unsigned(job)]
                 b = bins[unsigned(own_features[unsigned(job)])]
                 if cursor[b] != DEAD:
-                    members[unsigned(team_add(cursor, b, 1))] = slot
+                    enlist(members, team_add(cursor, b, 1), slot)
 
 
 @stage("keys", "extremes", team=True)
@@ -175,4 +181,4 @@ def collect_zoomed(
     for i in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
         b = zoomed_bin(segment, keys[unsigned(i)])
         if cursor[unsigned(b)] != DEAD:
-            new_members[unsigned(team_add(cursor, b, 1))] = members[unsigned(i)]
+            enlist(new_members, team_add(cursor, b, 1), members[unsigned(i)])

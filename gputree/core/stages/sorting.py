@@ -82,7 +82,7 @@ def scan_nodes(
             if batch.exact:
                 key, present = read_key(column, row)
             else:
-                b = batch.bins[row, feature]
+                b = batch.bins[batch.bin_rows[slot], feature]
                 key, present = batch.cuts[feature, b], b != 0
             if present:
                 keys[unsigned(n)], slots[unsigned(n)] = key, slot

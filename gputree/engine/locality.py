@@ -1,0 +1,43 @@
+"""Keeping each node's bins close together when they lie in a file larger than memory.
+
+A pass over a node's rows reads every page that holds one, so without this each depth would read
+the whole file once for every node.
+"""
+
+import numpy as np
+
+from gputree.core.inputs import Array
+from gputree.core.stages.frames import number_rows
+from gputree.core.stages.partition import copy_bins
+from gputree.core.stages.tiles import tile
+from gputree.engine.nodes import Nodes
+
+PAGE_BYTES = 4096
+# Copying costs a read and a write, which is worth it once a pass would read this many times over.
+TOLERATED_READS = 3
+
+
+def numbered(nodes: Nodes, n: int) -> Array:
+    """0, 1, ..., n - 1 on the device."""
+    rows = nodes.per_row(n, np.int32)
+    tiles, _ = tile(np.array([[0, n]]), nodes.device.sizes.tile_rows)
+    nodes.device.launch(number_rows, len(tiles), tiles, rows, work=n / 4)
+    return rows
+
+
+def gathered(nodes: Nodes, regions: np.ndarray) -> tuple[Nodes, np.ndarray]:
+    """The nodes with their bins copied in order if that is due, and their new regions.
+
+    regions: per node, how many rows of bins its own are spread among.
+    """
+    device, width = nodes.device, nodes.batch.bins.shape[1]
+    own = nodes.spans[:, 1] - nodes.spans[:, 0]
+    read = np.minimum(regions * width, own * max(PAGE_BYTES, width))
+    uncached = regions * width > nodes.plan.cached_bytes
+    if read[uncached].sum() <= TOLERATED_READS * own.sum() * width:
+        return nodes, regions
+    tiles, _, n_rows = nodes.tiles(slice(None))
+    bins = device.far_empty((n_rows, width), np.uint8)
+    arguments = tiles, nodes.batch.bin_rows, nodes.batch.bins, bins
+    device.launch(copy_bins, len(tiles), *arguments, work=n_rows * width / 4)
+    return nodes.updated(bins=bins, bin_rows=numbered(nodes, n_rows)), own

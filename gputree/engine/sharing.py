@@ -1,0 +1,123 @@
+"""Merging what peers found among their own rows. A process on its own needs none of this."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gputree.core.inputs import Array
+from gputree.core.keys import FLOAT32, FLOAT64, INT32, INT64, UINT8
+from gputree.core.peers import ALONE
+from gputree.core.ranges import rank_in_run, starts_of
+from gputree.core.stages.histogram import PARENT
+from gputree.core.stages.sharing import (
+    BRANCH,
+    ROW_WEIGHT,
+    TARGETS,
+    pack_rows,
+    pack_sheets,
+    unpack_sheets,
+)
+from gputree.core.stages.tally import Tally
+from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
+from gputree.core.sums import COUNT, N_BINS
+from gputree.engine.nodes import Nodes, read_only, spans_of
+
+_WIDENED = {FLOAT32: FLOAT64, INT32: INT64, UINT8: INT64}
+
+
+def build_shared_histograms(nodes: Nodes, tasks: np.ndarray, features: slice, pool: Array) -> None:
+    """As `Device.build_histograms`, over the rows of all peers. Only built sheets travel."""
+    device, own = nodes.device, tasks.copy()
+    own[:, PARENT] = -1
+    device.build_histograms(nodes.batch, own, features.start, pool, nodes.mode)
+    offsets = np.append(0, nodes.table.host_n_bins[features].cumsum() * nodes.words)
+    sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * nodes.words)
+    packed = np.empty((len(tasks), offsets[-1]), np.int64)
+    n_items, work = len(tasks) * (len(offsets) - 1), packed.size / 2
+    device.launch(pack_sheets, n_items, tasks, offsets, sheets, packed, work=work)
+    packed = nodes.peers.combine(np.add, packed)
+    device.launch(unpack_sheets, n_items, tasks, offsets, sheets, packed, work=work)
+
+
+def summed(nodes: Nodes, sums: Array) -> Array:
+    """A device array, added up over the peers."""
+    return nodes.device.put(nodes.peers.combine(np.add, nodes.device.get(sums)))
+
+
+def pooled_nodes(nodes: Nodes, which: np.ndarray) -> Nodes:
+    """The same nodes as if on one machine, with the rows of these small ones only."""
+    no_members, from_first = np.empty(0, np.int32), np.zeros(len(which), np.int64)
+    n_features = len(nodes.table.storage)
+    pooled, own = _pooled(nodes, no_members, nodes.spans[which], from_first, n_features)
+    spans = np.zeros_like(nodes.spans)
+    spans[which] = own
+    return replace(pooled, spans=spans)
+
+
+def pooled_segments(nodes: Nodes, segments: np.ndarray, members: Array) -> tuple[Nodes, Array]:
+    """Nodes and members that hold all peers' rows of these segments, which now point to them."""
+    spans = np.column_stack([segments["begin"], segments["end"]])
+    pooled, spans = _pooled(nodes, members, spans, segments["feature"], 1)
+    segments["begin"], segments["end"] = spans.T
+    return pooled, pooled.batch.rows
+
+
+def _pooled(
+    nodes: Nodes, members: Array, spans: np.ndarray, features: np.ndarray, n_cells: int
+) -> tuple[Nodes, np.ndarray]:
+    device, batch, lengths = nodes.device, nodes.batch, spans[:, 1] - spans[:, 0]
+    first_cell = TARGETS + batch.y.shape[1]
+    packed = np.empty((lengths.sum(), first_cell + n_cells * (1 if batch.exact else 2)), np.int64)
+    tiles, _ = tile(spans, device.sizes.tile_rows)
+    starts = starts_of(tiles[:, END] - tiles[:, BEGIN])
+    device.launch(
+        pack_rows,
+        len(tiles),
+        *(batch, members, features[tiles[:, OWNER]], n_cells, tiles, starts, packed),
+        work=5 * packed.size,
+    )
+    all_lengths, parts = zip(*nodes.peers.gather((lengths, packed)), strict=True)
+    owners = np.concatenate([np.arange(len(spans)).repeat(own) for own in all_lengths])
+    packed = np.concatenate(parts).take(owners.argsort(kind="stable"), axis=0)
+
+    def part(columns: slice | int, dtype: type) -> Array:
+        values = packed[:, columns]
+        values = values.view(float) if dtype is float else values
+        return device.put(np.ascontiguousarray(values, dtype))
+
+    cells, rows = device.put(packed), device.put(np.arange(len(packed), dtype=np.int32))
+    storage = nodes.table.storage
+    columns = np.empty((len(storage), 3), np.int64)
+    # With one cell to a row, every feature reads the same column.
+    columns[:, 0] = device.address(cells) + 8 * (first_cell + np.arange(len(storage)) % n_cells)
+    columns[:, 1], columns[:, 2] = packed.shape[1] * 8, [_WIDENED.get(s, s) for s in storage]
+    batch = batch._replace(
+        columns=device.put(columns),
+        bins=part(slice(first_cell + n_cells, None), np.uint8),
+        y=read_only(part(slice(TARGETS, first_cell), float)),
+        w=read_only(part(ROW_WEIGHT, float)) if len(batch.w) else batch.w,
+        rows=rows,
+        bin_rows=rows,
+        branch=part(BRANCH, np.int32),
+    )
+    table = replace(nodes.table, blocks=(cells,))
+    return replace(nodes, batch=batch, table=table, peers=ALONE), spans_of(sum(all_lengths))
+
+
+def merged_tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> Tally:
+    """Peers hash a level to different entries, so the filled ones travel and are listed anew."""
+    claims, sums = nodes.device.get(tally.claims), nodes.device.get(tally.sums)
+    filled = np.flatnonzero(sums[:, COUNT])
+    labels = jobs["begin"].searchsorted(filled, side="right") - 1 << 32 | claims[filled]
+    labels, parts = map(
+        np.concatenate, zip(*nodes.peers.gather((labels, sums[filled])), strict=True)
+    )
+    distinct, index = np.unique(labels, return_inverse=True)
+    job, claim = distinct >> 32, distinct & 0xFFFFFFFF
+    # The missing rows, whose claim is 0, keep a job's first entry.
+    entry = jobs["begin"][job]
+    entry[claim > 0] += 1 + rank_in_run(job[claim > 0])
+    claims, sums = np.zeros_like(claims), np.zeros_like(sums)
+    claims[entry] = claim
+    np.add.at(sums, entry[index], parts)
+    return tally._replace(claims=nodes.device.put(claims), sums=nodes.device.put(sums))
