@@ -13,7 +13,7 @@ from gputree.core.stages.predict import BLOCK, find_leaves
 from gputree.cpu_fallback import binning, histogram, memory, predict, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
-# The row counts are where the times of `python -m bench.sizes` level out.
+# The row counts are where the times of `python -m bench sizes` level out.
 SIZES = Sizes(
     sorted_node_rows=64,
     sorted_segment_rows=256,

@@ -14,7 +14,7 @@ from gputree.core.protocol import Backend, Predictor
 from gputree.core.tree import Tree
 
 # A smaller table on the host is fitted there: each depth costs a GPU some tens of launches and
-# copies, whatever its size. `python -m bench crossover` shows where a machine breaks even.
+# copies, whatever its size. `python -m bench cuda_crossover` shows where a machine breaks even.
 CELLS_WORTH_A_GPU = 5_000_000
 
 

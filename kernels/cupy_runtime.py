@@ -11,7 +11,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from gputree import __version__
+from gputree import __version__, core
 from gputree.atomic import write_atomically
 from gputree.core.compiling import fingerprint
 from gputree.kernels.arrays import GpuArray
@@ -147,10 +147,9 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
 
 @cache
 def _sources() -> bytes:
-    from gputree.core import lowering
-
-    here = Path(__file__).parent
-    files = here / "compiler.py", here / "primitives.py", here / "drivers.py", lowering.__file__
+    # Besides the primitives, these define the named tuples whose fields a kernel reads by place.
+    folders = Path(__file__).parent, Path(core.__file__).parent
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     # A driver for CUDA 12 cannot load what CUDA 13 compiled.
     versions = __version__, version("numba-cuda"), cupy.cuda.runtime.runtimeGetVersion()
-    return repr(versions).encode() + b"".join(Path(file).read_bytes() for file in files)
+    return repr(versions).encode() + b"".join(file.read_bytes() for file in files)

@@ -269,13 +269,17 @@ def test_a_gpu_array_stays_there_and_is_waited_for(monkeypatch):
     waits = []
 
     class OnGpu(np.ndarray):
-        device = types.SimpleNamespace(synchronize=lambda: waits.append(True))
+        device = types.SimpleNamespace(id=0, synchronize=lambda: waits.append(True))
 
     cupy = types.SimpleNamespace(ndarray=OnGpu, from_dlpack=lambda t: t.array.view(OnGpu))
+    cupy.cuda = types.SimpleNamespace(Device=lambda: types.SimpleNamespace(id=0))
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     (block,) = learn_features(Tensor(np.eye(2), device=2))[0].blocks
     assert isinstance(block, OnGpu)
     assert waits == [True]
+    OnGpu.device.id = 1
+    with pytest.raises(ValueError, match="X is on GPU 1, but the current GPU is 0"):
+        learn_features(Tensor(np.eye(2), device=2))
 
 
 def test_a_gpu_array_without_cupy_names_the_extra(monkeypatch):

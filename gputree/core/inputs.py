@@ -26,7 +26,11 @@ def on_gpu(array: Array) -> bool:
 
 
 def to_host(array: Array) -> np.ndarray:
-    return array.get() if on_gpu(array) else array
+    if not on_gpu(array):
+        return array
+    import cupy
+
+    return cupy.asnumpy(array)
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class Share:
 
 
 def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, share: Share) -> Folds:
+    cv, groups = to_host(cv), to_host(groups)
     if share.n_usable < 2:
         raise ValueError("Cross-validation needs at least 2 usable rows, but there is 1 sample.")
     if isinstance(cv, Integral):

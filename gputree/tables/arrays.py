@@ -116,6 +116,11 @@ def _from_gpu(data: Any, argument: str) -> Array:
         ) from error
     if not isinstance(data, cupy.ndarray):
         data = cupy.from_dlpack(data) if _in_cuda_dlpack(data) else cupy.asarray(data)
+    if data.device.id != cupy.cuda.Device().id:
+        raise ValueError(
+            f"{argument} is on GPU {data.device.id}, but the current GPU is "
+            f"{cupy.cuda.Device().id}. Work inside `with cupy.cuda.Device({data.device.id}):`."
+        )
     # An array does not record which stream is still writing it, so wait for all of them.
     data.device.synchronize()
     return data
