@@ -9,7 +9,8 @@ from matplotlib.text import Text
 from sklearn.exceptions import NotFittedError
 
 from gputree import RegressionTree, RegressionTreeCV, SplitSearch, evaluate
-from gputree.plots import plot_curve, plot_tree
+from gputree.plots import plot_cp, plot_curve, plot_partition, plot_tree
+from tests.export_cases import with_formulas
 from tests.mixed_table import HOSTILE, chain_model, hostile_table, mixed_table
 
 matplotlib.use("agg")
@@ -72,6 +73,23 @@ def test_many_targets_get_bars_in_proportion():
     bars = [path.vertices for path in ax.collections[-1].get_paths()[1::2]]
     lengths = np.array([corners[1, 0] - corners[0, 0] for corners in bars])
     np.testing.assert_allclose(lengths / lengths[1], Y[[0, -1]].ravel(), atol=1e-9)
+
+
+def test_model_tree_has_formulas_in_its_leaves():
+    X, y = mixed_table(0)
+    model, _ = with_formulas(fit(X, y, max_depth=2).model_, X, n_members=2)
+    ax = plot_tree(model)
+    assert_legible(ax)
+    member = model.committee.members[0]
+    for leaf in np.flatnonzero(model.tree.is_leaf):
+        strongest = np.abs(member.coefficients[leaf] * member.spread[leaf]).argmax()
+        assert f"{abs(member.coefficients[leaf, strongest]):.4g} * " in words(ax)
+    assert "first of a committee of 2" in words(ax)
+    feature = X.columns[model.tree.feature[0]]
+    drawn = plot_partition(model, X, y, feature).collections[1].get_offsets().data
+    np.testing.assert_array_equal(drawn[:, 1], model.predict(X))
+    with pytest.raises(TypeError, match="ModelTree has no cp table"):
+        plot_cp(model)
 
 
 def test_cp_plot_shows_the_table():

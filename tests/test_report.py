@@ -9,6 +9,7 @@ from gputree import RegressionTree, RegressionTreeCV, evaluate
 from gputree.report import data as report_data
 from gputree.report import report_html, write_report
 from tests.browser import Browser
+from tests.export_cases import with_formulas
 from tests.mixed_table import HOSTILE, chain_model, hostile_table, mixed_table
 
 
@@ -106,6 +107,20 @@ def test_markup_in_names_stays_text(show, n_targets):
     assert page.run("document.querySelectorAll('img, script').length") == 2
     assert HOSTILE[1] + "</title>" in page.run("document.title")
     assert all(text in " ".join(page.texts("#rules")) for text in HOSTILE)
+
+
+def test_model_tree_has_formulas_and_no_slider(show, fitted):
+    X, y = mixed_table(1)
+    model, _ = with_formulas(fitted.prune(n_leaves=4).model_, X, n_members=2)
+    page = show(model, X, y)
+    assert page.box("#slider")["width"] == 0
+    assert float(metrics(page)["Test MAE"]) == pytest.approx(evaluate(model, X, y)["mae"], 1e-3)
+    formulas = page.texts("#rules td:last-child")
+    leaves = [int(text) for text in page.texts("#rules td:first-child")]
+    n_terms = np.count_nonzero(model.committee.members[0].coefficients[leaves], axis=1)
+    assert [formula.count(" * ") for formula in formulas] == n_terms.tolist()
+    page.click("#rules tbody td")
+    assert page.texts("#inspector p") == formulas[:1]
 
 
 def test_root_alone(show):

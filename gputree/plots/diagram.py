@@ -23,6 +23,7 @@ class Line(NamedTuple):
     size: float = 9.0
     weight: str = "normal"
     color: str = INK
+    left: bool = False  # whether it starts at the left edge of its box
 
 
 @dataclass
@@ -121,8 +122,10 @@ def draw(ax: Axes, boxes: list[Box], zoom: float) -> None:
 def draw_lines(
     ax: Axes, lines: list[Line], x: float, y: float, zoom: float, align: str = "center"
 ) -> None:
+    edge = x - width_of(lines) / 2
     for line in lines:
-        text = ax.text(x, y + line.size, line.text, ha=align, va="baseline", **LITERAL)
+        at, side = (edge, "left") if line.left else (x, align)
+        text = ax.text(at, y + line.size, line.text, ha=side, va="baseline", **LITERAL)
         text.set(fontsize=line.size * zoom, weight=line.weight, color=line.color, in_layout=False)
         y += line.size * LEADING
 

@@ -59,14 +59,17 @@ def plot_partition(
     shown = int(telling_targets(tree, 1)[0])
     if target is not None:
         shown = position_of(target, schema.targets, "target")
-    values, observed = _rows(schema, X, y, chosen, shown)
+    rows, values, observed = _rows(schema, X, y, chosen, shown)
     sides = [_side(schema, tree, *pair) for pair in zip(chosen, values, strict=True)]
     places = [_places(*triple) for triple in zip(sides, values, range(2), strict=False)]
 
     ax = chart_axes(ax, 7.0, 5.0)
     name = shortened(name_text(schema.targets[shown]), 48)
     if len(sides) == 1:
-        _draw_steps(ax, tree, shown, sides[0], places[0], observed)
+        fitted = None
+        if hasattr(model, "committee") and X is not None:
+            fitted = to_host(model.predict(X)).ravel()[rows]
+        _draw_steps(ax, tree, shown, sides[0], places[0], observed, fitted)
         ax.set_ylabel(name, **LITERAL)
     else:
         _draw_boxes(ax, tree, shown, sides, places, observed).set_label(name, **LITERAL)
@@ -97,12 +100,12 @@ def _chosen_features(schema: Schema, tree: Tree, features: Any) -> list[int]:
 
 def _rows(
     schema: Schema, X: Any, y: Any, features: list[int], target: int
-) -> tuple[list[np.ndarray], np.ndarray | None]:
-    """The rows to draw: each feature's encoded values, NaN where missing, and the target."""
+) -> tuple[np.ndarray, list[np.ndarray], np.ndarray | None]:
+    """The rows to draw, each feature's encoded values (NaN where missing), and the target."""
     if X is None:
         if y is not None:
             raise ValueError("plot_partition was given y without X.")
-        return [np.empty(0) for _ in features], None
+        return np.empty(0, int), [np.empty(0) for _ in features], None
     columns = encode_features(X, schema)
     rows, observed = np.arange(columns.n_rows), None
     if y is not None:
@@ -110,7 +113,7 @@ def _rows(
     picked = sampled(len(rows))
     raw = [to_host(columns.column(feature))[rows[picked]] for feature in features]
     values = [np.where(present_in(x), comparable(x).astype(float), np.nan) for x in raw]
-    return values, None if observed is None else observed[picked, target]
+    return rows[picked], values, None if observed is None else observed[picked, target]
 
 
 def _side(schema: Schema, tree: Tree, feature: int, values: np.ndarray) -> Side:
@@ -140,8 +143,15 @@ def _dot_size(count: int) -> float:
 
 
 def _draw_steps(
-    ax: Axes, tree: Tree, target: int, side: Side, x: np.ndarray, observed: np.ndarray | None
+    ax: Axes,
+    tree: Tree,
+    target: int,
+    side: Side,
+    x: np.ndarray,
+    observed: np.ndarray | None,
+    fitted: np.ndarray | None,
 ) -> None:
+    """A model tree's `fitted` values take the place of the steps."""
     if observed is not None:
         ax.scatter(x, observed, s=_dot_size(len(x)), color=BLUE, alpha=0.35, linewidths=0)
     steps = [
@@ -149,7 +159,10 @@ def _draw_steps(
         for leaf, (spans,) in regions(tree, [side])
         for start, stop in spans
     ]
-    ax.add_collection(LineCollection(steps, colors=ORANGE, linewidths=2.5, zorder=3))
+    if fitted is None:
+        ax.add_collection(LineCollection(steps, colors=ORANGE, linewidths=2.5, zorder=3))
+    else:
+        ax.scatter(x, fitted, s=6, color=ORANGE, linewidths=0, zorder=3)
     cuts = sorted(step[0][0] for step in steps)[1:]
     ax.vlines(cuts, 0, 1, MUTED, ":", linewidth=0.7, transform=ax.get_xaxis_transform())
     ax.autoscale_view()

@@ -12,6 +12,7 @@ from gputree.plots.leaf_bars import CHART_WIDTH, LeafBars
 from gputree.plots.style import MUTED, model_of, new_axes, shortened
 from gputree.plots.tree_boxes import BoxMaker
 from gputree.text.outline import shown_depth
+from gputree.text.short_formulas import left_out
 from gputree.text.values import name_text
 
 POINTS_PER_INCH = 72
@@ -76,6 +77,8 @@ class _Picture:
         captions = [f"Mean {shortened(name_text(targets[0]), 60)} and number of rows"]
         if self._bars:
             captions = [self._bars.caption]
+        if committee := getattr(model, "committee", None):
+            captions = [f"{captions[0]}, and each leaf's formula", *left_out(committee)]
         if depth < tree.depth[-1]:
             captions.append(
                 f"Cut at depth {depth} of {tree.depth[-1]:,}. The tree has {tree.n_leaves:,} leaves"

@@ -10,10 +10,12 @@ from gputree.plots.diagram import Box, Line
 from gputree.plots.style import MEANS, MUTED, scale_of, shortened
 from gputree.text.conditions import branch_condition
 from gputree.text.outline import leaves_under
+from gputree.text.short_formulas import formula_lines
 from gputree.text.values import mean_formatter, name_text
 
 _LABEL_COLUMNS = 18
 _LEVELS_IN_A_LABEL = (12, 8, 6, 4, 2)  # the most that fit in three lines
+_MAX_TERMS = 4
 _SMALL = 7.5
 _PALE = "#f3f6f9"
 
@@ -23,6 +25,7 @@ class BoxMaker:
 
     def __init__(self, model: Any, depth: int, max_branches: int | None) -> None:
         self._schema, self._tree = model.schema, model.tree
+        self._committee = getattr(model, "committee", None)
         self._depth, self._max_branches = depth, max_branches
         self._under = leaves_under(self._tree)
         self._mean_text = mean_formatter(self._tree)
@@ -70,6 +73,12 @@ class BoxMaker:
         elif is_end:
             lines.append(Line(f"node {node}", weight="bold"))
         lines.append(_count(tree.n_rows[node]))
+        if self._committee and not tree.n_children[node]:
+            first = self._committee.members[0]
+            intercept, *terms = formula_lines(self._schema, first, node, _MAX_TERMS)
+            lines += [
+                Line(shortened(line), _SMALL, left=True) for line in [f"= {intercept}", *terms]
+            ]
         is_cut = bool(is_end and tree.n_children[node])
         if is_cut:
             lines.append(Line(f"{self._under[node]:,} leaves", _SMALL))

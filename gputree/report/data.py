@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gputree.core.inputs import to_host
+from gputree.evaluation import evaluate
 from gputree.models.model import Model
 from gputree.models.observed import observed_targets
 from gputree.text.conditions import branch_condition
@@ -14,7 +15,8 @@ from gputree.text.means import telling_targets
 from gputree.text.nodes import is_weighted, split_table
 from gputree.text.overview import cp_text, current_row, data_text, marked_rows, root_mse, title
 from gputree.text.paths import merged_conditions
-from gputree.text.values import mean_digits, name_text
+from gputree.text.short_formulas import formula_lines, left_out
+from gputree.text.values import mean_digits, name_text, number_text
 
 # A larger tree is pruned to this size, and the page says so.
 MAX_LEAVES = 50_000
@@ -23,30 +25,60 @@ _LEVELS_ON_A_CARD = 12
 _LEVELS_IN_A_RULE = 200
 
 
-def report_data(model: Model, X: Any, y: Any) -> dict[str, Any]:
+def report_data(model: Any, X: Any, y: Any) -> dict[str, Any]:
     if (X is None) != (y is None):
         raise ValueError("Give the report both X and y, or neither.")
+    if isinstance(model, Model):
+        return _regression_tree(model, X, y)
+    return _model_tree(model, X, y)
+
+
+def _regression_tree(model: Model, X: Any, y: Any) -> dict[str, Any]:
     whole = model.prune(n_leaves=MAX_LEAVES)
-    schema, tree = whole.schema, whole.tree
-    targets = telling_targets(tree, _MAX_TARGETS)
-    notes = [data_text(model)]
-    if tree.n_leaves < model.grown.n_leaves:
-        notes.append(f"This page holds {tree.n_leaves:,} of {model.grown.n_leaves:,} leaves")
-    if len(targets) < len(schema.targets):
-        notes.append(f"Means are those of the {len(targets)} targets that differ most")
-    return {
-        "title": title(model),
-        "notes": notes,
-        "features": [name_text(name) for name in schema.names],
-        "targets": [name_text(schema.targets[target]) for target in targets],
-        "digits": mean_digits(tree),
+    held, grown = whole.tree.n_leaves, model.grown.n_leaves
+    notes = [f"This page holds {held:,} of {grown:,} leaves"] * (held < grown)
+    return _shared(whole, notes) | {
         "rootMse": root_mse(model),
-        "weighted": is_weighted(tree),
-        "nodes": _nodes(whole, targets),
-        "splits": _splits(whole),
         "credits": _credits(whole),
         "pruning": _pruning(model, whole),
         "test": None if X is None else _test_errors(whole, X, y),
+    }
+
+
+def _model_tree(model: Any, X: Any, y: Any) -> dict[str, Any]:
+    first = model.committee.members[0]
+    errors = {"Training": model.errors._asdict()}
+    if X is not None:
+        errors["Test"] = evaluate(model, X, y)
+    notes = [*left_out(model.committee), "Formulas are rounded here; rules() gives them in full"]
+    return _shared(model, notes) | {
+        "importances": _rounded(model.importances()),
+        "formulas": [
+            " ".join(formula_lines(model.schema, first, node)) if is_leaf else ""
+            for node, is_leaf in enumerate(model.tree.is_leaf)
+        ],
+        "metrics": [
+            (f"{rows} {name}", number_text(found[name.lower()]))
+            for rows, found in errors.items()
+            for name in ("RMSE", "MAE", "correlation")
+        ],
+    }
+
+
+def _shared(model: Any, notes: list[str]) -> dict[str, Any]:
+    schema, tree = model.schema, model.tree
+    targets = telling_targets(tree, _MAX_TARGETS)
+    if len(targets) < len(schema.targets):
+        notes = [*notes, f"Means are those of the {len(targets)} targets that differ most"]
+    return {
+        "title": title(model),
+        "notes": [data_text(model), *notes],
+        "features": [name_text(name) for name in schema.names],
+        "targets": [name_text(schema.targets[target]) for target in targets],
+        "digits": mean_digits(tree),
+        "weighted": is_weighted(tree),
+        "nodes": _nodes(model, targets),
+        "splits": _splits(model),
     }
 
 
