@@ -11,6 +11,7 @@ from gputree.text.explain import explain
 from gputree.text.nodes import nodes
 from gputree.text.rules import rules
 from gputree.text.summary import summary
+from tests.export_cases import with_formulas
 from tests.mixed_table import HOSTILE, chain_model, hostile_table, mixed_table
 from tests.printed_rules import passes
 
@@ -168,6 +169,16 @@ def test_explanations_agree_with_predict(surrogates):
     assert [each.prediction for each in told] == model.predict(X).tolist()
     assert [each.leaf for each in told] == model.apply(X).tolist()
     assert any("is missing; surrogate" in str(each) for each in told)
+
+
+def test_explanation_of_a_model_tree():
+    X, y = mixed_table(0)
+    model, _ = with_formulas(fit(X, y).model_, X, n_members=2)
+    told = explain(model, X.iloc[0])
+    assert (told.prediction, told.leaf) == (model.predict(X)[0], model.apply(X)[0])
+    n_terms = np.count_nonzero(model.committee.members[0].coefficients[told.leaf])
+    assert str(told).count(" * ") == n_terms
+    assert "first of a committee of 2" in str(told)
 
 
 def test_explain_takes_a_row_in_any_form():

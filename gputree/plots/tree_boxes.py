@@ -77,7 +77,8 @@ class BoxMaker:
             first = self._committee.members[0]
             intercept, *terms = formula_lines(self._schema, first, node, _MAX_TERMS)
             lines += [
-                Line(shortened(line), _SMALL, left=True) for line in [f"= {intercept}", *terms]
+                Line(shortened(line, 44), _SMALL, left=True)
+                for line in [f"ŷ = {intercept}", *terms]
             ]
         is_cut = bool(is_end and tree.n_children[node])
         if is_cut:

@@ -13,6 +13,7 @@ from gputree.tables.schema import Schema
 from gputree.text.conditions import split_condition
 from gputree.text.means import means_formatter
 from gputree.text.printed import Printed, aligned
+from gputree.text.short_formulas import formula_lines, left_out
 from gputree.text.values import mean_formatter, name_text, value_text
 
 _MAX_LEVELS = 8
@@ -68,6 +69,9 @@ def explain(model: Any, row: Any) -> Explanation:
     predicted = to_host(model.predict(X)).reshape(-1)
     outcome = means_formatter(schema, tree, max_targets=None)(predicted)
     lines = [f"{outcome}, from leaf {path[-1]}", *_path_lines(model, steps)]
+    if committee := getattr(model, "committee", None):
+        formula = " ".join(formula_lines(schema, committee.members[0], path[-1]))
+        lines += [f"The leaf's formula, rounded: {formula}", *left_out(committee)]
     return Explanation(tuple(steps), plain(predicted), "\n".join(lines))
 
 
