@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn import get_config
@@ -19,6 +19,7 @@ from gputree.growing.grower import Progress
 from gputree.search.prepared import Prepared, prepare
 from gputree.search.split_search import SplitSearch
 from gputree.tables.results import Table
+from gputree.tables.sources import is_partitioned
 
 
 class TreeEstimator(RegressorMixin, BaseEstimator):
@@ -36,7 +37,9 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
     ) -> Self:
         """Fit to a table and its targets, or to a `SplitSearch`, which holds both.
 
-        `progress` is told the share of the work that is done. Raising from it stops the fit.
+        X may be a Dask collection, or the path of Parquet files. Then y and sample_weight may
+        name its columns. `progress` is told the share of the work that is done. Raising from it
+        stops the fit.
         """
         return self._fit(X, y, sample_weight, progress)
 
@@ -45,10 +48,14 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def predict(self, X: Any) -> Array:
+        if is_partitioned(X):
+            return self._in_parts("predict", X)
         return self._fitted.predict(X, self._placement())
 
     def apply(self, X: Any) -> Array:
         """The node number of each row's leaf."""
+        if is_partitioned(X):
+            return self._in_parts("apply", X)
         return self._fitted.apply(X, self._placement())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -228,6 +235,11 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
     def _placement(self) -> Placement:
         return Placement(self.backend, self.n_jobs, self.memory_limit)
 
+    def _in_parts(self, method: Literal["predict", "apply"], X: Any) -> Any:
+        from gputree.partitions.predicting import predict_partitioned
+
+        return predict_partitioned(self._fitted, method, X, self._placement())
+
     def _origin(self, table: Prepared) -> dict[str, Any]:
         """The fields of a model that say what made it."""
         return {
@@ -249,6 +261,10 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
                         "To change them, fit search.with_target(y, sample_weight)."
                     )
                 self.model_ = X.fit_model(self, report, **extra)
+            elif is_partitioned(X):
+                from gputree.partitions.fitting import fit_partitioned
+
+                self.model_ = fit_partitioned(self, X, y, weights, report, **extra)
             else:
                 table = prepare(X, y, weights, self.categorical_features, placement)
                 self.model_ = self.fit_prepared(table, report, **extra)

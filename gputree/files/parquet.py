@@ -21,25 +21,27 @@ class ParquetTable(TableFile):
     """Columns keep their stored types, except text where numbers or dates are wanted."""
 
     def __init__(self, path: Path, label: str, options: ReadOptions) -> None:
-        self.label, self._path, self._options = label, path, options
-        with self._explained():
-            self._folder = _open_folder(path, label) if path.is_dir() else None
-            schema = self._folder.schema if self._folder else pq.read_schema(path)
+        self.label, self.path, self.options = label, path, options
+        with explained(label):
+            self.folder = _open_folder(path, label) if path.is_dir() else None
+            self.schema = schema = self.folder.schema if self.folder else pq.read_schema(path)
         self.header = ["" if n.startswith(_ROW_NUMBERS_OF_PANDAS) else n for n in schema.names]
 
     def _read(self, wanted: dict[int, Wanted]) -> pa.Table:
         names = [self.header[position] for position in wanted]
-        with self._explained():
-            if self._folder:
-                table = self._folder.to_table(columns=names)
-            else:
-                with pq.ParquetFile(self._path) as file:
-                    table = file.read(names)
+        table = self._stored(names)
         pairs = zip(names, wanted.values(), strict=True)
         return pa.Table.from_arrays([self._typed(n, table[n], how) for n, how in pairs], names)
 
+    def _stored(self, names: list[str]) -> pa.Table:
+        with explained(self.label):
+            if self.folder:
+                return self.folder.to_table(columns=names)
+            with pq.ParquetFile(self.path) as file:
+                return file.read(names)
+
     def _typed(self, name: str, column: pa.ChunkedArray, wanted: Wanted) -> pa.ChunkedArray:
-        options, kind = self._options, column.type
+        options, kind = self.options, column.type
         if wanted == "raw":
             return column
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -54,14 +56,15 @@ class ParquetTable(TableFile):
             without_words(column.cast(pa.large_string()), set(options.na)) if options.na else column
         )
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except (pa.ArrowException, OSError) as error:
-            raise ValueError(f"{self.label} cannot be read as Parquet: {error}") from None
+
+@contextmanager
+def explained(label: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"{label} cannot be read as Parquet: {error}") from None
 
 
 def _open_folder(path: Path, label: str) -> Any:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -45,14 +45,17 @@ class TableFile(ABC):
             raise ValueError(f"{self.label} has no column {name!r} ({purpose}). {hint}")
         return found
 
-    def read(self, wanted: Mapping[str, Wanted]) -> pa.Table:
-        for name in wanted:
+    def refuse_repeats(self, names: Iterable[str]) -> None:
+        for name in names:
             first, *others = self._positions[name]
             if others:
                 raise ValueError(
                     f"Columns {first + 1} and {others[0] + 1} of {self.label} are both named "
                     f"{name!r}{self._header_place()}. Rename one of them."
                 )
+
+    def read(self, wanted: Mapping[str, Wanted]) -> pa.Table:
+        self.refuse_repeats(wanted)
         table = self._read({self._positions[name][0]: how for name, how in wanted.items()})
         if not table.num_rows:
             raise ValueError(f"{self.label} has column names but no rows.")

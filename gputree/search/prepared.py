@@ -10,6 +10,7 @@ from gputree.core.inputs import Targets
 from gputree.core.protocol import Backend
 from gputree.tables.encoding import learn_features
 from gputree.tables.schema import Schema
+from gputree.tables.sources import is_partitioned
 from gputree.tables.targets import encode_targets
 
 
@@ -35,6 +36,12 @@ class Prepared:
 def prepare(
     X: Any, y: Any, sample_weight: Any, categorical_features: Any, placement: Placement
 ) -> Prepared:
+    if is_partitioned(X):
+        from gputree.partitions.fitting import open_pieces, prepare_pieces
+
+        arguments = {"y": y, "sample_weight": sample_weight}
+        pieces = open_pieces(X, arguments, categorical_features, placement.memory_limit)
+        return prepare_pieces(pieces, categorical_features, placement)[0]
     columns, features, named = learn_features(X, categorical_features)
     targets, names, flat = encode_targets(y, sample_weight, columns.n_rows)
     return Prepared(Schema(features, named, names, flat), open_backend(columns, targets, placement))

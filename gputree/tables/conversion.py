@@ -43,7 +43,7 @@ def encode_column(column: Column, feature: Feature) -> Array:
         return values
     if column.present().any():
         raise TypeError(
-            f"{place} held {_described(feature)} at fit, but now holds {contents(column)}. "
+            f"{place} held {described(feature)} at fit, but now holds {contents(column)}. "
             "Convert it to the type it had."
         )
     return _all_missing(column, feature)
@@ -77,7 +77,7 @@ def place_of(name: str) -> str:
 def contents(column: Column) -> str:
     """What a column holds, for an error message."""
     if column.kind not in LABELLED:
-        return _described(column)
+        return described(column)
     is_text = column.per_row([isinstance(label, str) for label in column.labels], False, bool)
     if not is_text.any():
         return "numbers or booleans"
@@ -85,7 +85,7 @@ def contents(column: Column) -> str:
     return f"text (first: {column.labels[column.values[row]]!r}, row index {row})"
 
 
-def _described(item: Column | Feature) -> str:
+def described(item: Column | Feature) -> str:
     if isinstance(item, Feature) and item.kind in LABELLED:
         return f"labels such as {item.levels[0]!r}"
     if item.kind == "datetime":

@@ -22,7 +22,7 @@ def learn_features(
     source = open_features(X)
     names = source.names or [f"x{position}" for position in range(source.shape[1])]
     refuse_repeats(names, "X")
-    categorical = _chosen_positions(categorical_features, names)
+    categorical = chosen_positions(categorical_features, names)
     matrix = _matrix_of(source)
     dtype = "" if matrix is None else matrix.dtype.name
     features, converted = [], {}
@@ -101,7 +101,7 @@ def _match(source: Source, schema: Schema) -> list[int]:
     return list(range(len(wanted)))
 
 
-def _chosen_positions(choice: Any, names: list[str]) -> set[int]:
+def chosen_positions(choice: Any, names: list[str]) -> set[int]:
     """`categorical_features` as positions, from names, positions or a mask."""
     if choice is None:
         return set()

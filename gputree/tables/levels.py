@@ -30,7 +30,15 @@ def levels_of(column: Column) -> tuple[Label, ...]:
         return tuple(label for label in dict.fromkeys(labels) if label is not None)
     if labels and all(isinstance(label, bool | None) for label in labels):
         return (False, True)
-    return tuple(sorted(used_labels(column), key=lambda label: (isinstance(label, str), label)))
+    return sorted_levels(used_labels(column))
+
+
+def sorted_levels(labels: set[Label]) -> tuple[Label, ...]:
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def level_dtype(levels: Sequence[Label]) -> np.dtype:
+    return np.dtype("f4" if len(levels) <= _LEVELS_IN_FLOAT32 else "f8")
 
 
 def used_labels(column: Column) -> set[Label]:
@@ -44,4 +52,4 @@ def level_numbers(column: Column, levels: Sequence[Label]) -> Array:
     number_of: dict[Label | None, float] = dict(zip(levels, range(len(levels)), strict=True))
     number_of[None] = np.nan
     numbers = [number_of.get(label, UNSEEN_LEVEL) for label in column.labels]
-    return column.per_row(numbers, np.nan, "f4" if len(levels) <= _LEVELS_IN_FLOAT32 else "f8")
+    return column.per_row(numbers, np.nan, level_dtype(levels))

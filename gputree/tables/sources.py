@@ -2,6 +2,7 @@
 
 from collections import Counter
 from difflib import get_close_matches
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,15 @@ def open_source(data: Any, argument: str) -> tuple[Source, bool]:
             "of rows and columns."
         )
     return ArraySource(array), False
+
+
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask")
+
+
+def is_partitioned(X: Any) -> bool:
+    """Whether X is read a part at a time: a Dask collection, or the path of Parquet files."""
+    return type(X) is not np.ndarray and (is_dask(X) or isinstance(X, str | PathLike))
 
 
 def _is_frame(data: Any) -> bool:

@@ -16,6 +16,23 @@ def encode_targets(
     y: Any, sample_weight: Any, n_rows: int
 ) -> tuple[Targets, tuple[str, ...], bool]:
     """The targets, their names, and whether y had one dimension."""
+    targets, names, flat = read_targets(y, sample_weight, n_rows)
+    if not targets.n_usable:
+        if targets.weights is not None and not targets.weights.any():
+            raise ValueError("Every sample_weight is zero, so no row is left to fit.")
+        raise no_usable_row(n_rows, targets.n_missing)
+    return targets, names, flat
+
+
+def no_usable_row(n_rows: int, n_missing: int) -> ValueError:
+    return ValueError(
+        "No row is left to fit: every row lacks a target (y is NaN or missing)"
+        + ("." if n_missing == n_rows else " or has a sample_weight of zero.")
+    )
+
+
+def read_targets(y: Any, sample_weight: Any, n_rows: int) -> tuple[Targets, tuple[str, ...], bool]:
+    """As `encode_targets`, for part of a table: it may have no usable row."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     source, flat = open_source(y, "y")
@@ -35,11 +52,6 @@ def encode_targets(
         usable = to_host(weights > 0) if complete is None else to_host(weights > 0) & complete
     if usable is None:
         return Targets(values, weights), tuple(names), flat
-    if not usable.any():
-        raise ValueError(
-            "No row is left to fit: every row lacks a target (y is NaN or missing)"
-            + ("." if n_missing == n_rows else " or has a sample_weight of zero.")
-        )
     rows = np.flatnonzero(usable).astype(np.int32)
     return Targets(values, weights, rows, n_missing), tuple(names), flat
 
@@ -89,6 +101,4 @@ def _weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight is {float(weights[row]):g} at row index {row}, but weights must be "
             "finite and not negative."
         )
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero, so no row is left to fit.")
     return weights

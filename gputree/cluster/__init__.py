@@ -1,0 +1,1 @@
+"""Fitting on the workers of a `dask.distributed` cluster. Rows stay where they are."""
