@@ -1,7 +1,7 @@
 """Columns that are put together while their rows arrive in batches.
 
 Each batch is dropped once its values are in their final arrays. Keeping the batches and joining
-them afterwards takes twice the memory, and a fifth more time.
+them afterwards would take twice the memory.
 """
 
 from collections.abc import Callable
