@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from gputree.core.tree import Tree
 from gputree.linear.parts import Member
 from gputree.tables.schema import Schema
 from gputree.text.conditions import branch_text
 from gputree.text.means import means_formatter
-from gputree.text.values import mean_formatter, name_text, number_text
+from gputree.text.short_formulas import formula_lines
+from gputree.text.values import name_text
 
 # An edge lists no more than this, so that the graph stays legible.
 MAX_LEVELS = 12
@@ -60,13 +59,8 @@ def _formula(schema: Schema, member: Member, node: int) -> list[str]:
     """A leaf's formula, with a line for each term."""
     if member.tree.n_children[node]:
         return []
-    intercept = mean_formatter(member.tree)(member.intercept[node])
-    lines = [f"{name_text(schema.targets[0])} = {intercept}"]
-    for j in np.flatnonzero(member.coefficients[node]):
-        slope, name = member.coefficients[node, j], name_text(schema.features[j].name)
-        term = f"effect({name})" if schema.features[j].levels else name
-        lines.append(f"{'-' if slope < 0 else '+'} {number_text(abs(slope))} * {term}")
-    return lines
+    intercept, *terms = formula_lines(schema, member, node)
+    return [f"{name_text(schema.targets[0])} = {intercept}", *terms]
 
 
 def _quoted(lines: list[str]) -> str:
