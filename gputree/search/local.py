@@ -1,8 +1,6 @@
 """Split searches in this process."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,11 @@ from gputree.growing.fitting import check_scale
 from gputree.growing.folds import row_numbers
 from gputree.growing.grower import Progress
 from gputree.growing.options import check_target_count
+from gputree.search.conditions import conditions_of
 from gputree.search.curve import sse_curve
 from gputree.search.prepared import Prepared
 from gputree.search.results import Split, described, feature_key
+from gputree.search.selection import feature_position, rows_meeting
 from gputree.tables.results import Table
 from gputree.tables.schema import Schema
 
@@ -32,11 +32,11 @@ class LocalSearch:
     def schema(self) -> Schema:
         return self.table.schema
 
-    def best(self, rows: Any) -> Split | None:
-        return next(iter(self._ranked(rows, 1)), None)
+    def best(self, rows: Any, where: Any) -> Split | None:
+        return next(iter(self._ranked(self._rows(rows, where), 1)), None)
 
-    def by_feature(self, rows: Any) -> Table:
-        found = self._ranked(rows, len(self.schema.features))
+    def by_feature(self, rows: Any, where: Any) -> Table:
+        found = self._ranked(self._rows(rows, where), len(self.schema.features))
         seen = {split.feature for split in found}
         keys = (feature_key(self.schema, feature) for feature in range(len(self.schema.features)))
         rest = [key for key in keys if key not in seen]
@@ -58,8 +58,9 @@ class LocalSearch:
             }
         )
 
-    def curve(self, feature: str | int, rows: Any) -> Table:
-        return sse_curve(self.table, self._position(feature), self._rows(rows), self.rules)
+    def curve(self, feature: str | int, rows: Any, where: Any) -> Table:
+        position = feature_position(self.schema, feature)
+        return sse_curve(self.table, position, self._rows(rows, where), self.rules)
 
     def with_target(self, y: Any, sample_weight: Any) -> "LocalSearch":
         return LocalSearch(self.table.with_target(y, sample_weight), self.rules)
@@ -67,32 +68,28 @@ class LocalSearch:
     def fit_model(self, estimator: Any, progress: Progress | None, **extra: Any) -> Any:
         return estimator.fit_prepared(self.table, progress, **extra)
 
-    def close(self) -> None:
+    def close(self, delete: bool) -> None:
         """Nothing is held but memory."""
 
-    def _ranked(self, rows: Any, n_best: int) -> list[Split]:
-        node: Frontier = self.table.backend.roots([self._rows(rows)])
+    def _ranked(self, rows: np.ndarray | None, n_best: int) -> list[Split]:
+        node: Frontier = self.table.backend.roots([rows])
         check_scale(node.stats)
         splits = node.search(np.flatnonzero(node.stats.varies), self.rules, n_best, last=True)
         splits.table["role"] = PRIMARY
         each = (splits.take(np.array([i])) for i in range(len(splits)))
         return [described(self.schema, one, node.split(one)[0].stats) for one in each]
 
-    def _rows(self, rows: Any) -> np.ndarray | None:
-        if rows is None:
+    def _rows(self, rows: Any, where: Any) -> np.ndarray | None:
+        backend, path = self.table.backend, conditions_of(where)
+        if rows is not None:
+            rows = row_numbers(rows, backend.columns.n_rows, "rows")
+        picked = rows_meeting(path, self.schema, backend.columns, rows)
+        if picked is None:
             return None
-        backend = self.table.backend
-        usable = backend.targets.usable_among(row_numbers(rows, backend.columns.n_rows, "rows"))
+        usable = backend.targets.usable_among(picked)
         if not len(usable):
-            raise ValueError("rows picks no row that has a target and a positive weight.")
+            raise ValueError(
+                f"{'where' if path else 'rows'} picks no row that has a target and a positive "
+                "weight."
+            )
         return usable
-
-    def _position(self, feature: str | int) -> int:
-        names = self.schema.names
-        if isinstance(feature, Integral) and 0 <= feature < len(names):
-            return int(feature)
-        if feature in names:
-            return names.index(str(feature))
-        near = get_close_matches(str(feature), names, 1)
-        hint = f"Did you mean {near[0]!r}?" if near else f"It has {len(names):,} features."
-        raise ValueError(f"The table has no feature {feature!r}. {hint}")

@@ -7,16 +7,21 @@ import numpy as np
 
 from gputree.core.protocol import NodeStats
 from gputree.core.splits import LEVELS, PRESENCE, UNDECIDED, Splits, exact_value
+from gputree.search.conditions import Condition
 from gputree.tables.schema import Feature, Label, Schema
 
 
 @dataclass(frozen=True)
 class Side:
-    """One branch. `mean` is a tuple for many targets, and `levels` is set for categories."""
+    """One branch. `mean` is a tuple for many targets, and `levels` is set for categories.
+
+    condition: picks this branch's rows when it is added to the `where` of the search.
+    """
 
     n: int
     mean: float | tuple[float, ...]
-    levels: tuple[Label, ...] | None = None
+    levels: tuple[Label, ...] | None
+    condition: Condition
 
 
 @dataclass(frozen=True)
@@ -82,14 +87,22 @@ def described(schema: Schema, splits: Splits, children: NodeStats) -> Split:
         threshold = exact_value(split)
         if feature.unit:
             threshold = as_times(feature, np.array([-int(-threshold // 1)]))[0]
+    key = feature_key(schema, split["feature"])
+    missing = None if split["missing"] == UNDECIDED else int(split["missing"])
     sides = []
     for branch, (n, mean) in enumerate(zip(children.n_rows, children.value.tolist(), strict=True)):
         levels = None
+        or_missing = branch == (int(split["default"]) if missing is None else missing)
         if branches is not None:
             levels = tuple(feature.levels[level] for level, side in branches if side == branch)
-        sides.append(Side(int(n), mean[0] if schema.flat_target else tuple(mean), levels))
-    missing = None if split["missing"] == UNDECIDED else int(split["missing"])
-    key = feature_key(schema, split["feature"])
+            condition = Condition(key, "in", levels, or_missing)
+        elif threshold is None:
+            condition = Condition(key, "missing" if branch else "present")
+        else:
+            condition = Condition(key, ">=" if branch else "<", threshold, or_missing)
+        sides.append(
+            Side(int(n), mean[0] if schema.flat_target else tuple(mean), levels, condition)
+        )
     return Split(key, threshold, float(split["gain"]), tuple(sides), missing)
 
 
