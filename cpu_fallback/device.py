@@ -10,13 +10,14 @@ from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
 from gputree.core.scratch import scratch_array, scratch_space
 from gputree.core.stages.predict import BLOCK, find_leaves
-from gputree.cpu_fallback import binning, histogram, memory, predict, threads
+from gputree.core.stages.refine import collect
+from gputree.cpu_fallback import binning, histogram, memory, predict, refine, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
 # The row counts are where the times of `python -m bench sizes` level out.
 SIZES = Sizes(
     sorted_node_rows=64,
-    sorted_segment_rows=256,
+    sorted_segment_rows=128,
     kept_histogram_rows=512,
     tile_rows=16_384,
     team_rows=MAX_ROWS,
@@ -25,7 +26,7 @@ SIZES = Sizes(
 )
 
 # Stages that have a version tuned for a CPU, with the scratch that it needs.
-FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK)}
+FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK), collect: (refine.collect, refine.SCRATCH)}
 
 
 class CpuDevice:

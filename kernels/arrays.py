@@ -3,6 +3,7 @@
 import ctypes
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ class GpuArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    @cached_property
+    def words(self) -> tuple[int, ...]:
+        return _words(self.address, self.shape, self.dtype.itemsize, self.strides)
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -37,10 +42,24 @@ class GpuArray:
 
 
 def contiguous(owner: Any, address: int, shape: tuple[int, ...], dtype: np.dtype) -> GpuArray:
-    strides = [dtype.itemsize]
+    return GpuArray(owner, address, shape, dtype, _strides(shape, dtype.itemsize))
+
+
+def _strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    strides: tuple[int, ...] = (itemsize,)
     for size in shape[:0:-1]:
-        strides.insert(0, strides[0] * size)
-    return GpuArray(owner, address, shape, dtype, tuple(strides))
+        strides = (strides[0] * size, *strides)
+    return strides
+
+
+def _words(address: int, shape: tuple, itemsize: int, strides: tuple) -> tuple[int, ...]:
+    """Numba passes an array as two pointers for counting references, then its description."""
+    return 0, 0, math.prod(shape), itemsize, address, *shape, *strides
+
+
+def as_bytes(array: np.ndarray) -> np.ndarray:
+    """A view of a contiguous array's memory. Records copy many times faster this way."""
+    return np.ndarray(array.nbytes, np.uint8, array)
 
 
 def array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -66,19 +85,19 @@ class Arguments:
 
     def add(self, value: Any, written: bool = False) -> Any:
         """Append an argument, and return its signature."""
+        if isinstance(value, GpuArray):
+            self.words += value.words
+            return value.dtype, len(value.shape)
+        if isinstance(value, np.ndarray):
+            self._guests.append((written, len(self.words) + 4, value))
+            shape, itemsize = value.shape, value.itemsize
+            self.words += _words(0, shape, itemsize, _strides(shape, itemsize))
+            return value.dtype, len(shape)
         if isinstance(value, tuple):
-            return type(value), tuple(self.add(part, written) for part in value)
+            return type(value), tuple([self.add(part, written) for part in value])
         if isinstance(value, float):
             self.words.append(int(np.float64(value).view(np.int64)))
             return "float"
-        if isinstance(value, np.ndarray):
-            self._guests.append((written, len(self.words) + 4, value))
-            value = contiguous(None, 0, value.shape, value.dtype)
-        if isinstance(value, GpuArray):
-            # Two null pointers for reference counts, then the array's description.
-            self.words += (0, 0, math.prod(value.shape), value.dtype.itemsize, value.address)
-            self.words += value.shape + value.strides
-            return value.dtype, len(value.shape)
         self.words.append(int(value))
         return "int"
 
@@ -92,7 +111,7 @@ class Arguments:
             written_size = size if written else written_size
         buffer = np.zeros(size, np.uint8)
         for offset, (_, _, array) in zip(self._offsets, self._guests, strict=True):
-            np.ndarray(array.shape, array.dtype, buffer, offset)[...] = array
+            buffer[offset : offset + array.nbytes] = as_bytes(np.ascontiguousarray(array))
         return buffer, written_size
 
     def point_at(self, address: int) -> None:
@@ -103,4 +122,4 @@ class Arguments:
     def unpack(self, buffer: np.ndarray) -> None:
         for offset, (written, _, array) in zip(self._offsets, self._guests, strict=True):
             if written and array.size:
-                array[...] = np.ndarray(array.shape, array.dtype, buffer, offset)
+                as_bytes(array)[:] = buffer[offset : offset + array.nbytes]

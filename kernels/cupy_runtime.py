@@ -14,7 +14,7 @@ import numpy as np
 from gputree import __version__, core
 from gputree.atomic import write_atomically
 from gputree.core.compiling import fingerprint
-from gputree.kernels.arrays import GpuArray
+from gputree.kernels.arrays import GpuArray, as_bytes
 from gputree.kernels.runtime import ENTRY, Card, Kernel
 
 # One thread cannot copy into pinned memory as fast as the bus takes it from there.
@@ -59,7 +59,7 @@ class CupyRuntime:
             if data.nbytes > 2 * STAGING_BYTES:
                 self._upload_in_parallel(address, data)
             elif data.nbytes:
-                self._bytes_at(address, data.nbytes).set(_as_bytes(np.ascontiguousarray(data)))
+                self._bytes_at(address, data.nbytes).set(as_bytes(np.ascontiguousarray(data)))
 
     def download(self, address: int, n_bytes: int) -> np.ndarray:
         with self._current():
@@ -139,10 +139,6 @@ class CupyRuntime:
             folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, cubin)
         return path
-
-
-def _as_bytes(array: np.ndarray) -> np.ndarray:
-    return array.reshape(-1).view(np.uint8)
 
 
 @cache

@@ -39,6 +39,18 @@ def test_every_cpu_path_agrees_with_the_reference(seed, monkeypatch):
         )
 
 
+@pytest.mark.parametrize("n_features", [16, 23, 150])
+@pytest.mark.parametrize("options", [{"missing": "surrogate"}, {"n_competitors": 100}])
+def test_wide_tables_agree_with_the_reference(n_features, options):
+    rng = np.random.default_rng(n_features)
+    X, y = rng.random((3000, n_features)), rng.normal(size=3000)
+    ours, reference = (
+        RegressionTree(max_depth=2, backend=backend, n_jobs=1, **options).fit(X, y).tree_
+        for backend in ("cpu", "reference")
+    )
+    assert_same_trees(ours, reference)
+
+
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_row_order_threads_and_memory_change_nothing(seed, monkeypatch):
     (X, y, w), options = case(seed)

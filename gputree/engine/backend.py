@@ -67,7 +67,8 @@ class DeviceBackend:
             self._empty.updated(rows=rows, bin_rows=rows), spans=spans_of(own), sizes=sizes
         )
         max_nodes = int(sizes.sum()) // (self.device.sizes.sorted_node_rows + 1)
-        pool = Pool(self.device, self.columns.n_features, nodes.words, nodes.plan.pool, max_nodes)
+        budget = min(len(own) * nodes.plan.pool, nodes.plan.largest_pool)
+        pool = Pool(self.device, self.columns.n_features, nodes.words, budget, max_nodes)
         return DeviceFrontier(pool, nodes, np.full(len(own), self.columns.n_rows))
 
     def held_out_errors(

@@ -6,6 +6,7 @@ import numpy as np
 
 from gputree.core.gains import FIND
 from gputree.core.inputs import Array
+from gputree.core.keys import HIGHEST, LOWEST
 from gputree.core.splits import no_levels
 from gputree.core.stages.histogram import JOB, MARGIN, WHOLE_FEATURE, sample_edges
 from gputree.core.stages.sorting import scan_nodes, scratch_words
@@ -75,7 +76,7 @@ class Finds:
         jobs["origin"] = origin = at * self.grid.shape[1] + feature
         jobs["cap"] = self._caps.take(origin)
         jobs["begin"], jobs["end"] = self._nodes.spans.take(node, axis=0).T
-        jobs["shift"] = WHOLE_FEATURE
+        jobs["shift"], jobs["lowest"], jobs["highest"] = WHOLE_FEATURE, LOWEST, HIGHEST
         if built:
             jobs["sheet"] = jobs["context"] = built.first_sheet[at] + offset
         return jobs

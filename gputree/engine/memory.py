@@ -11,9 +11,9 @@ from gputree.core.peers import Peers
 from gputree.core.sums import N_BINS, SUMS
 
 # A row in a node costs its number twice while it moves, and its branch. If one bin holds all of
-# a node's rows, each also needs a place in two lists of survivors, and its key.
+# a node's rows, each also needs a place in two lists of survivors, and a finer bin.
 BYTES_PER_SLOT = 12
-BYTES_PER_SURVIVOR = 16
+BYTES_PER_SURVIVOR = 10
 BYTES_PER_CUT = 25
 
 
@@ -21,7 +21,8 @@ BYTES_PER_CUT = 25
 class Budget:
     """What is `far` lies in `Device.far_empty` memory."""
 
-    pool: int  # bytes of histograms
+    pool: int  # bytes of histograms for one tree
+    largest_pool: int  # and for any batch of trees
     batch: int  # bytes of other temporary arrays at a time
     trees: int  # in one batch
     far_columns: bool
@@ -102,10 +103,10 @@ def plan_budget(
     batch = min(share, device.sizes.batch_bytes)
     pool = min(share, max(batch, columns.nbytes // 6))
     n = max(targets.n_usable, 1)
-    more_trees = min(share, max(8 * batch, columns.nbytes)) // (BYTES_PER_SLOT * n)
+    more_trees = min(share, 5 * batch) // (BYTES_PER_SLOT * n)
     trees = 1 if far_bins or far_rows else min(1 + more_trees, MAX_ROWS // n)
-    pool, batch, trees = peers.combine(np.minimum, np.array([pool, batch, trees])).tolist()
-    return Budget(pool, batch, trees, far_columns, far_bins, far_rows, 2 * share)
+    sizes = peers.combine(np.minimum, np.array([pool, min(share, 8 * pool), batch, trees])).tolist()
+    return Budget(*sizes, far_columns, far_bins, far_rows, 2 * share)
 
 
 def in_bytes(n_bytes: int) -> str:

@@ -16,19 +16,19 @@ from gputree.core.stages.tiles import tile
 from gputree.engine.nodes import Nodes, spans_of
 from gputree.engine.sharing import pooled_segments, summed
 
-# The jobs that share a pass over rows, whose cursors should stay in the cache.
+# The jobs that share a pass over rows, whose flags should stay in the cache.
 MAX_GROUP = 64
 ZOOM_BITS = 6
 ZOOM_BINS = 2 + (1 << ZOOM_BITS)
 
 
 class Sheets(NamedTuple):
-    """Jobs' histograms. Zoomed ones also have their rows' slots and keys."""
+    """Jobs' histograms. Zoomed ones also have their rows' slots and bins."""
 
     sheets: Array
     contexts: Array
     members: Array = None
-    keys: Array = None
+    bins: Array = None
 
 
 def refine(
@@ -51,8 +51,8 @@ def refine(
     jobs = jobs.take(np.flatnonzero(jobs["n_alive"]))
     per_segment = jobs.itemsize + FIND.itemsize + 16 * nodes.words
     # Among peers, the rows of small bins are copied whole.
-    per_row = 12 + 24 * nodes.words * nodes.shared
-    cost = per_row * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 8 * n_bins
+    per_row = 5 + 24 * nodes.words * nodes.shared
+    cost = per_row * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 9 * n_bins
     for part in batches(cost, nodes.budget):
         segments, contexts, members = _collect(nodes, jobs[part], source, alive)
         small = segments["size"] <= device.sizes.sorted_segment_rows
@@ -62,11 +62,11 @@ def refine(
         if small.all():
             continue
         large = segments.take(np.flatnonzero(~small))
-        keys = nodes.per_row(len(members), np.int64)
+        bins = nodes.per_row(len(members), np.uint8)
         step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
         for start in range(0, len(large), step):
             some = large[start : start + step]
-            yield from refine(nodes, some, _zoom(nodes, some, contexts, members, keys))
+            yield from refine(nodes, some, _zoom(nodes, some, contexts, members, bins))
 
 
 def _collect(
@@ -76,31 +76,34 @@ def _collect(
     device = nodes.device
     segments = jobs.repeat(jobs["n_alive"])
     starts = np.column_stack([starts_of(jobs["n_alive"]), starts_of(jobs["rows_alive"])])
-    spans = np.zeros((len(segments), 2), np.int64)
+    spans = np.zeros((len(segments), 4), np.int64)
     contexts = device.empty((len(segments), 2, nodes.words), np.int64)
     cursors = device.empty((len(jobs), source.sheets.shape[1]), np.int64)
+    flags = device.empty(cursors.shape, np.uint8)
     nodes.launch(
         stages.open_segments,
         len(jobs),
-        *(jobs, starts, source.sheets, source.contexts, alive, spans, contexts, cursors),
+        *(jobs, starts, source.sheets, source.contexts, alive, spans, contexts, cursors, flags),
         work=len(jobs) * source.sheets.shape[1],
     )
     segments["size"], segments["context"] = spans[:, 1] - spans[:, 0], np.arange(len(segments))
+    segments["lowest"], segments["highest"], spans = spans[:, 2], spans[:, 3], spans[:, :2]
     if nodes.shared:
         # The sheets count every peer's rows, so this peer's are counted in a first pass.
-        live = device.get(cursors) != stages.DEAD
-        places = np.where(live, 0, stages.DEAD)
-        _enlist(nodes, jobs, source, places, np.empty(0, np.int32))
+        live, places = device.get(flags) != 0, np.zeros(cursors.shape, np.int64)
+        _enlist(nodes, jobs, source, flags, places, np.empty(0, np.int32))
         spans = spans_of(places[live])
         places[live] = spans[:, 0]
         cursors = device.put(places)
     segments["begin"], segments["end"] = spans.T
     members = nodes.per_row(int(spans[-1, 1]), np.int32)
-    _enlist(nodes, jobs, source, cursors, members)
+    _enlist(nodes, jobs, source, flags, cursors, members)
     return segments, contexts, members
 
 
-def _enlist(nodes: Nodes, jobs: np.ndarray, source: Sheets, cursors: Array, members: Array) -> None:
+def _enlist(
+    nodes: Nodes, jobs: np.ndarray, source: Sheets, flags: Array, cursors: Array, members: Array
+) -> None:
     device = nodes.device
     n_cells = int((jobs["end"] - jobs["begin"]).sum())
     if source.members is None:
@@ -108,14 +111,22 @@ def _enlist(nodes: Nodes, jobs: np.ndarray, source: Sheets, cursors: Array, memb
         tiles = _tiles(nodes, jobs.take(groups[:-1]))
         features = jobs["feature"].copy()
         nodes.launch(
-            stages.collect, len(tiles), features, groups, tiles, cursors, members, work=2 * n_cells
+            stages.collect,
+            len(tiles),
+            features,
+            groups,
+            tiles,
+            flags,
+            cursors,
+            members,
+            work=2 * n_cells,
         )
     else:
         tiles = _tiles(nodes, jobs)
         device.launch(
             stages.collect_zoomed,
             len(tiles),
-            *(jobs, tiles, source.members, source.keys, cursors, members),
+            *(tiles, source.members, source.bins, flags, cursors, members),
             work=n_cells,
         )
 
@@ -148,19 +159,22 @@ def _sort_and_scan(
 
 
 def _zoom(
-    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array, keys: Array
+    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array, bins: Array
 ) -> Sheets:
     """Give each segment a sheet of equal steps between its lowest and highest key."""
-    tiles, work = _tiles(nodes, segments), 8 * int((segments["end"] - segments["begin"]).sum())
-    extremes = np.tile([HIGHEST, LOWEST], (len(segments), 1))
-    nodes.launch(stages.read_keys, len(tiles), segments, tiles, members, keys, extremes, work=work)
-    low = segments["low"] = nodes.peers.combine(np.minimum, extremes[:, 0])
-    width = (nodes.peers.combine(np.maximum, extremes[:, 1]) - low).view(np.uint64)
+    low = segments["low"] = segments["lowest"]
+    width = (segments["highest"] - low).view(np.uint64)
     segments["shift"] = np.maximum(np.frexp(width)[1] - ZOOM_BITS, 0)
     segments["sheet"] = np.arange(len(segments))
     sheets = nodes.device.zeros((len(segments), ZOOM_BINS, nodes.words), np.int64)
-    nodes.launch(stages.zoom, len(tiles), segments, tiles, members, keys, sheets, work=work)
+    tiles, extremes = _tiles(nodes, segments), np.tile([HIGHEST, LOWEST], (len(segments), 1))
+    work = 8 * int((segments["end"] - segments["begin"]).sum())
+    nodes.launch(
+        stages.zoom, len(tiles), segments, tiles, members, bins, extremes, sheets, work=work
+    )
+    segments["lowest"] = nodes.peers.combine(np.minimum, extremes[:, 0])
+    segments["highest"] = nodes.peers.combine(np.maximum, extremes[:, 1])
     sheets = summed(nodes, sheets) if nodes.shared else sheets
     work = len(segments) * ZOOM_BINS
     nodes.launch(stages.finish_zoom, len(segments), segments, contexts, sheets, work=work)
-    return Sheets(sheets, contexts, members, keys)
+    return Sheets(sheets, contexts, members, bins)

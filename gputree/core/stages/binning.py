@@ -30,7 +30,8 @@ def choose_cuts(
 ) -> None:
     """An item is a feature, whose sorted sample is shared out among bins of about equal size.
 
-    A value gets a bin to itself if it is common, or if there are bins enough for all.
+    A value gets a bin to itself if it is common, or if there are bins enough for all. Bins
+    narrow towards both ends, where the bound is at its weakest.
     """
     sample, own = samples[item], cuts[item]
     own[0] = LOWEST
@@ -42,19 +43,29 @@ def choose_cuts(
     while n < len(sample) and sample[n] != HIGHEST:
         values_left += n == 0 or sample[n] != sample[n - 1]
         n += 1
-    b, bin_start, start = 1, 0, 0
+    b, start, in_bin, left = 1, 0, 0, 0
+    for i in range(n):
+        left += sample_weight(i, n)
     while start < n and b < N_BINS - 1:
-        key, end = sample[start], start + 1
+        key, end, run = sample[start], start, 0
         while end < n and sample[end] == key:
+            run += sample_weight(end, n)
             end += 1
-        bins_left, rows_left = N_BINS - 1 - b, n - bin_start
+        bins_left = N_BINS - 1 - b
         enough = values_left <= bins_left
-        common = (end - start) * bins_left >= (1 if start > bin_start else 8) * rows_left
+        common = end > start + 1 and run * bins_left >= (1 if in_bin else 8) * left
         alone = 2 * values_left <= bins_left or (common and not enough)
         if alone and bins_left > 1 and key > own[b - 1] + 1:
             own[b] = key - 1
             b += 1
-        if alone or enough or (end - bin_start) * bins_left >= rows_left:
-            own[b], bin_start = key, end
+        in_bin += run
+        if alone or enough or in_bin * bins_left >= left:
+            own[b], left, in_bin = key, left - in_bin, 0
             b += 1
         start, values_left = end, values_left - 1
+
+
+def sample_weight(i: int, n: int) -> int:
+    """Such that the bins at the ends hold one value, and grow inward by about a quarter each."""
+    steps_in = 4 + min(i, n - 1 - i)
+    return 16 if 50 * steps_in >= n else 16 * n // (50 * steps_in)

@@ -35,6 +35,8 @@ JOB = np.dtype(
         ("begin", "i8"),  # a whole feature: the node's slots; a bin: its list of slots
         ("end", "i8"),
         ("size", "i8"),  # a bin: its rows in all peers
+        ("lowest", "i8"),  # no key is outside these two
+        ("highest", "i8"),
         ("low", "i8"),  # zoomed: a key's bin is 1 + (key >> shift) - (low >> shift)
         ("shift", "i8"),  # WHOLE_FEATURE if not zoomed
         ("n_alive", "i8"),  # the bins that survive the bound
@@ -85,11 +87,17 @@ def rows_in(sheet: np.ndarray, b: int) -> int:
     return sheet[unsigned(b), COUNT] - sheet[unsigned(b - 1), COUNT]
 
 
-def last_key(batch: Batch, job: np.void, b: int) -> int:
+def first_key(batch: Batch, job: np.void, b: int) -> int:
     shift = job["shift"]
     if shift == WHOLE_FEATURE:
+        return batch.cuts[job["feature"], b - 1] + (b > 1)
+    return ((job["low"] >> shift) + (b - 1)) << shift
+
+
+def last_key(batch: Batch, job: np.void, b: int) -> int:
+    if job["shift"] == WHOLE_FEATURE:
         return batch.cuts[job["feature"], b]
-    return ((job["low"] >> shift) + (b - 1)) << shift | ((1 << shift) - 1)
+    return first_key(batch, job, b) | ((1 << job["shift"]) - 1)
 
 
 def is_mixed(batch: Batch, job: np.void, b: int) -> bool:

@@ -9,6 +9,8 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.keys import HIGHEST, LOWEST, address_in, column_of, read_key
 from gputree.core.primitives import (
+    AGREEMENT,
+    MODE,
     Worker,
     copy,
     own_sums,
@@ -20,7 +22,7 @@ from gputree.core.primitives import (
     team_min,
     unsigned,
 )
-from gputree.core.stages.histogram import accumulate, rows_in
+from gputree.core.stages.histogram import accumulate, first_key, last_key, rows_in
 from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER, row_ahead
 from gputree.core.sums import (
     Batch,
@@ -30,10 +32,8 @@ from gputree.core.sums import (
     takes_part,
 )
 
-DEAD = -1
 
-
-@stage("spans", "new_contexts", "cursors")
+@stage("spans", "new_contexts", "cursors", "flags")
 def open_segments(
     item: int,
     worker: Worker,
@@ -46,19 +46,23 @@ def open_segments(
     spans: np.ndarray,
     new_contexts: np.ndarray,
     cursors: np.ndarray,
+    flags: np.ndarray,
 ) -> None:
     """An item is a job, whose segments and members are numbered from `starts[item]`.
 
-    `cursors[item, b]` becomes the place for bin b's first member, or DEAD.
+    `spans` gets each segment's range of members and of keys.
+    `flags[item, b]` says whether bin b is alive, and `cursors[item, b]` is its first member's place.
     """
     job, words = jobs[item], n_words(batch)
     sheet, segment, member = sheets[job["sheet"]], starts[item, 0], starts[item, 1]
     for b in range(len(sheet)):
-        cursors[item, b] = member if alive[job["sheet"], b] else DEAD
-        if alive[job["sheet"], b]:
+        cursors[item, b], flags[item, b] = member, alive[job["sheet"], b]
+        if flags[item, b]:
             spans[segment, 0] = member
             member += rows_in(sheet, b)
             spans[segment, 1] = member
+            spans[segment, 2] = max(first_key(batch, job, b), job["lowest"])
+            spans[segment, 3] = min(last_key(batch, job, b), job["highest"])
             copy(new_contexts[segment, 0], contexts[job["context"], 0], words)
             copy(new_contexts[segment, 1], sheet[b - 1], words)
             segment += 1
@@ -78,12 +82,13 @@ def collect(
     features: np.ndarray,
     groups: np.ndarray,
     tiles: np.ndarray,
+    flags: np.ndarray,
     cursors: np.ndarray,
     members: np.ndarray,
 ) -> None:
     """An item is a tile of one node's slots, for the jobs `groups[owner]` to `groups[owner + 1]`."""
     first, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
-    own_features, own_cursors = features[first:last], cursors[first:last]
+    own_features, own_flags = features[first:last], flags[first:last]
     firsts, lasts = batch.bins[:, features[first]], batch.bins[:, features[last - 1]]
     for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
         prefetch_row(firsts, row_ahead(batch.bin_rows, slot))
@@ -91,43 +96,16 @@ def collect(
         if takes_part(batch, slot):
             bins = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])]
             for job in range(len(own_features)):
-                cursor = own_cursors[unsigned(job)]
                 b = bins[unsigned(own_features[unsigned(job)])]
-                if cursor[b] != DEAD:
-                    enlist(members, team_add(cursor, b, 1), slot)
-
-
-@stage("keys", "extremes", team=True)
-def read_keys(
-    item: int,
-    worker: Worker,
-    batch: Batch,
-    segments: np.ndarray,
-    tiles: np.ndarray,
-    members: np.ndarray,
-    keys: np.ndarray,
-    extremes: np.ndarray,
-) -> None:
-    """An item is a tile of a segment. Read its keys, and widen `extremes[segment]` to them."""
-    owner, end = tiles[item, OWNER], tiles[item, END]
-    column = column_of(batch.columns, segments[owner]["feature"])
-    low, high = HIGHEST, LOWEST
-    for i in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(batch.rows, members[unsigned(min(i + 2 * AHEAD, end - 1))])
-        ahead = members[unsigned(min(i + AHEAD, end - 1))]
-        prefetch(address_in(column, batch.rows[unsigned(ahead)]))
-        key = read_key(column, batch.rows[unsigned(members[unsigned(i)])])[0]
-        keys[unsigned(i)] = key
-        low, high = min(low, key), max(high, key)
-    team_min(extremes[owner], 0, low)
-    team_max(extremes[owner], 1, high)
+                if own_flags[unsigned(job), b]:
+                    enlist(members, team_add(cursors[unsigned(first + job)], b, 1), slot)
 
 
 def zoomed_bin(segment: np.void, key: int) -> int:
     return 1 + ((key >> segment["shift"]) - (segment["low"] >> segment["shift"]))
 
 
-@stage("sheets", team=True)
+@stage("zoomed", "extremes", "sheets", team=True)
 def zoom(
     item: int,
     worker: Worker,
@@ -135,18 +113,35 @@ def zoom(
     segments: np.ndarray,
     tiles: np.ndarray,
     members: np.ndarray,
-    keys: np.ndarray,
+    zoomed: np.ndarray,
+    extremes: np.ndarray,
     sheets: np.ndarray,
 ) -> None:
-    """An item is a tile of a segment. Add its rows to the segment's zeroed sheet."""
-    segment, end, words = segments[tiles[item, OWNER]], tiles[item, END], n_words(batch)
+    """An item is a tile of a segment. Add its rows to the segment's zeroed sheet.
+
+    `zoomed` gets each member's bin there, and `extremes[segment]` is widened to their keys.
+    """
+    owner, end, words = tiles[item, OWNER], tiles[item, END], n_words(batch)
+    segment = segments[owner]
     frame, sheet = batch.frames[segment["node"]], sheets[segment["sheet"]]
-    own = own_sums(worker.scratch, 0, words)
+    column, own = column_of(batch.columns, segment["feature"]), own_sums(worker.scratch, 0, words)
+    low, high, last = HIGHEST, LOWEST, len(members) - 1
     for i in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(batch.rows, members[unsigned(min(i + 2 * AHEAD, end - 1))])
-        prefetch_targets(batch, batch.rows[unsigned(members[unsigned(min(i + AHEAD, end - 1))])])
-        set_row(own, batch, frame, members[unsigned(i)])
-        team_add_sums(sheet[unsigned(zoomed_bin(segment, keys[unsigned(i)]))], own, words)
+        farther = members[unsigned(min(i + AHEAD, last))]
+        prefetch_row(batch.rows, farther)
+        if MODE == AGREEMENT:
+            prefetch_row(batch.branch, farther)
+        ahead = batch.rows[unsigned(members[unsigned(min(i + AHEAD // 2, last))])]
+        prefetch(address_in(column, ahead))
+        prefetch_targets(batch, ahead)
+        slot = members[unsigned(i)]
+        key = read_key(column, batch.rows[unsigned(slot)])[0]
+        low, high = min(low, key), max(high, key)
+        b = zoomed[unsigned(i)] = zoomed_bin(segment, key)
+        set_row(own, batch, frame, slot)
+        team_add_sums(sheet[unsigned(b)], own, words)
+    team_min(extremes[owner], 0, low)
+    team_max(extremes[owner], 1, high)
 
 
 @stage("sheets")
@@ -169,16 +164,16 @@ def finish_zoom(
 def collect_zoomed(
     item: int,
     worker: Worker,
-    segments: np.ndarray,
     tiles: np.ndarray,
     members: np.ndarray,
-    keys: np.ndarray,
+    zoomed: np.ndarray,
+    flags: np.ndarray,
     cursors: np.ndarray,
     new_members: np.ndarray,
 ) -> None:
     """As `collect`, where an item is a tile of a zoomed segment."""
-    segment, cursor = segments[tiles[item, OWNER]], cursors[tiles[item, OWNER]]
+    own_flags, cursor = flags[tiles[item, OWNER]], cursors[tiles[item, OWNER]]
     for i in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
-        b = zoomed_bin(segment, keys[unsigned(i)])
-        if cursor[unsigned(b)] != DEAD:
+        b = zoomed[unsigned(i)]
+        if own_flags[b]:
             enlist(new_members, team_add(cursor, b, 1), members[unsigned(i)])
