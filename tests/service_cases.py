@@ -1,10 +1,12 @@
 """Tables with awkward values, and equality down to types and bits."""
 
 import dataclasses
+import io
 import struct
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 N_ROWS = 400
 
@@ -69,3 +71,16 @@ def outcome(call):
         return bits(call())
     except (ValueError, TypeError) as error:
         return type(error), str(error)
+
+
+def written(write, table, **options):
+    file = io.BytesIO()
+    write(table, file, **options)
+    return file.getvalue()
+
+
+def arrow_stream(table, compression):
+    file, options = io.BytesIO(), pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_stream(file, table.schema, options=options) as writer:
+        writer.write(table)
+    return file.getvalue()

@@ -33,7 +33,7 @@ def open_upload(path: Path, options: ReadOptions, limit: int) -> Iterator[TableF
     if start.startswith((_GZIP, *_ARCHIVES)):
         raise ServerError("The upload must be Arrow, Parquet or CSV, gzipped at most once.", 415)
     if start.startswith((FILE_MAGIC, STREAM_MAGIC)):
-        arrow = ArrowFile(path, LABEL)
+        arrow = ArrowFile(path, LABEL, start.startswith(STREAM_MAGIC))
         _check(arrow, arrow.sizes(), limit)
         yield arrow
         return
