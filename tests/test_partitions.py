@@ -14,9 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gputree import RegressionTree, RegressionTreeCV, SplitSearch
+from gputree import RegressionTree, RegressionTreeCV, SplitSearch, load
 from gputree.backends import Placement
+from gputree.cli import main
 from gputree.core.inputs import comparable, present_in
+from gputree.files.parquet import ParquetTable
 from gputree.files.reading import read_table
 from gputree.partitions import room
 from gputree.partitions.fitting import prepare_pieces
@@ -257,6 +259,48 @@ def test_a_table_that_changes_between_readings_is_refused():
     X = da.from_delayed(dask.delayed(lambda: np.ones((next(lengths), 2)))(), (np.nan, 2), float)
     with pytest.raises(ValueError, match="changed while it was read"):
         RegressionTree().fit(X, X[:, 0])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-t y --drop z,site,fold --weights w --categorical code --ordered town=d,c,b,a --na 42",
+        "-t y,z --folds fold --max-depth 3",
+        "-t y --cv 3 --groups size --max-depth 3",
+        "-t code,fold --features x,town --hellinger --max-depth 2",
+    ],
+)
+def test_the_command_line_fits_the_same_tree_in_batches(frame, tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    write_folder(frame.assign(size=frame["size"].fillna("M")), tmp_path / "table")
+    assert main(f"fit table {options} --out whole".split()) == 0
+    monkeypatch.setattr(ParquetTable, "_stored", None)  # only batches can be read now
+    assert main(f"fit table {options} --out parts --memory-limit 250kB".split()) == 0
+    assert_same_model(load("parts"), load("whole"))
+
+
+def test_the_command_line_predicts_the_same_in_batches(folder, frame, tmp_path, capsys):
+    known = frame[frame["town"] != "b"]
+    RegressionTree().fit(known[FEATURES], known["y"]).save(tmp_path / "model")
+    command = f"predict {tmp_path / 'model'} {folder} --keep town,w --leaf".split()
+    assert main(command) == 0
+    whole = capsys.readouterr()
+    assert "labels that it did not have at fit" in whole.err
+    command += ["--memory-limit", "50kB"]
+    assert main(command) == 0
+    assert capsys.readouterr() == whole
+    assert main([*command, "--out", str(tmp_path / "out.parquet")]) == 0
+    with pq.ParquetFile(tmp_path / "out.parquet") as file:
+        assert file.num_row_groups > 1
+        expected = load(tmp_path / "model").predict(frame)
+        np.testing.assert_array_equal(file.read()["predicted_y"], expected)
+
+
+@pytest.mark.parametrize("option", ["--holdout 0.2", "--indicators", "--cv loo"])
+def test_options_that_need_the_whole_table_are_refused_by_name(folder, capsys, option):
+    assert main(f"fit {folder} -t y --memory-limit 250kB {option}".split()) == 1
+    message = capsys.readouterr().err
+    assert message.startswith(f"Error: {option.removesuffix(' 0.2')} needs the whole table")
 
 
 def test_plain_arrays_load_none_of_this():

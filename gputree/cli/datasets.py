@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
@@ -18,6 +17,7 @@ from gputree.ecology import hellinger
 from gputree.files.options import ReadOptions
 from gputree.files.reading import open_table
 from gputree.files.table_file import TableFile, Wanted
+from gputree.tables.arrow import series_of
 from gputree.tables.schema import Schema
 
 
@@ -37,7 +37,7 @@ class Dataset:
         """One target is a series, so that it keeps its name and predictions have one dimension."""
         if self.targets.num_columns > 1:
             return self.targets
-        return nw.from_native(self.targets, eager_only=True).get_column(self.targets.schema[0].name)
+        return series_of(self.targets, self.targets.schema[0].name)
 
     def rows(self, mask: np.ndarray) -> "Dataset":
         arrays = {"weights": self.weights, "groups": self.groups, "folds": self.folds}
@@ -55,10 +55,7 @@ def read_training_data(
     with working(f"Reading {path.name}"), open_table(path, reading, note=note) as file:
         roles = choose_roles(file, columns, groups, folds)
         table = file.read(roles.wanted())
-        X = table.select(roles.features)
-        for name, levels in roles.ordered.items():
-            ranked = vetting.as_ordered(file, table, name, levels)
-            X = X.set_column(roles.features.index(name), name, ranked)
+        X = vetting.features_in(file, table, roles)
         point_out_suspects(X.drop_columns([*roles.categorical, *roles.ordered]))
         return Dataset(
             X,

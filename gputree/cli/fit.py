@@ -35,6 +35,7 @@ def fit(
     n_permutations: int = 999,
     seed: Annotated[int, Parameter(alias="--random-state")] = 0,
     server: str | None = None,
+    scheduler: str | None = None,
     columns: ColumnOptions = defaults.COLUMNS,
     splitting: SplitOptions = defaults.SPLITTING,
     growth: GrowthOptions = defaults.GROWTH,
@@ -69,6 +70,8 @@ def fit(
         The seed of the folds, the holdout and the shuffles. Default 0.
     server
         Fit on the gputree serve at this URL. A token is taken from GPUTREE_TOKEN.
+    scheduler
+        Fit on the Dask cluster at this address. Its workers read the Parquet files themselves.
     """
     check_paths([data, test, columns.responses], out=out, report=report)
     if holdout is not None and (test or not 0 < holdout < 1):
@@ -84,19 +87,23 @@ def fit(
             raise ValueError(f"{flag(name)} must be at least {least}, not {value}.")
     if model == "model-tree" and (n_leaves or indicators):
         raise ValueError("--n-leaves and --indicators do not go with --model model-tree.")
+    if model == "model-tree" and scheduler:
+        raise ValueError("--model model-tree cannot be fitted on a cluster; leave out --scheduler.")
     if folding.groups and not (folding.cv or holdout):
         raise ValueError("--groups needs --cv or --holdout.")
 
-    from gputree.cli import datasets, fitting, testing
+    from gputree.cli import datasets, fitting, large, testing
     from gputree.cli.indicators import indicator_lines
 
     options = given(splitting, growth, linear, machine)
     estimator = fitting.make_estimator(model, options, folding, seed)
-    train = datasets.read_training_data(data, columns, reading, folding.groups, folding.folds)
+    whole = {"--test": test, "--holdout": holdout, "--indicators": indicators, "--server": server}
     held = None
-    if holdout:
-        train, held = testing.hold_out(train, holdout, seed)
-    fitting.fit_estimator(estimator, train, folding, server, given(machine))
+    if not large.fit_in_parts(estimator, data, columns, folding, reading, scheduler, whole):
+        train = datasets.read_training_data(data, columns, reading, folding.groups, folding.folds)
+        if holdout:
+            train, held = testing.hold_out(train, holdout, seed)
+        fitting.fit_estimator(estimator, train, folding, server, given(machine))
     if n_leaves:
         estimator = estimator.prune(n_leaves=n_leaves)
     if out:

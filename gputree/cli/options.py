@@ -175,7 +175,7 @@ class MachineOptions:
     n_jobs
         CPU threads. By default one per core.
     memory_limit
-        The memory to use beyond the table, such as 8GB. By default what is free.
+        The memory to use, such as 8GB; larger Parquet is read in batches. By default what is free.
     """
 
     backend: Literal["auto", "cuda", "cpu", "reference"] | None = None

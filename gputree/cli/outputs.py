@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from gputree.atomic import atomic_path
 
@@ -35,16 +36,31 @@ def check_paths(inputs: Iterable[Path | None], **outputs: Path | None) -> None:
 
 def write_table(table: Any, path: Path | None) -> None:
     """An Arrow table as CSV, or as Parquet if the name says so. No path is standard output."""
-    from gputree.files.writing import write_csv
+    write_tables([table], path)
 
+
+def write_tables(tables: Iterable[Any], path: Path | None) -> None:
+    """As `write_table`, for the batches of one table. There is at least one."""
     if path is None:
         sys.stdout.flush()
-        write_csv(table, sys.stdout.buffer)
+        _write_csv(tables, sys.stdout.buffer)
         return
     with atomic_path(path) as scratch, scratch.open("wb") as file:
-        if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet as pq
+        (_write_parquet if path.suffix.lower() == ".parquet" else _write_csv)(tables, file)
 
-            pq.write_table(table, file)
-        else:
-            write_csv(table, file)
+
+def _write_csv(tables: Iterable[Any], file: IO[bytes]) -> None:
+    from gputree.files.writing import write_csv
+
+    for number, table in enumerate(tables):
+        write_csv(table, file, with_header=not number)
+
+
+def _write_parquet(tables: Iterable[Any], file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    rest = iter(tables)
+    first = next(rest)
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], rest):
+            writer.write_table(table)

@@ -1,10 +1,12 @@
 """gputree predict"""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from gputree.cli import options as defaults
 from gputree.cli.options import FileOptions, MachineOptions, Out
-from gputree.cli.outputs import check_paths, write_table
+from gputree.cli.outputs import check_paths, write_tables
 from gputree.cli.terminal import note, working
 
 # Up to here NumPy finishes sooner than Numba loads: see bench/files.py.
@@ -43,21 +45,31 @@ def predict(
 
     from gputree.backends import Placement
     from gputree.cli.roles import columns_named, fitted_columns
-    from gputree.cli.suspects import point_out_unseen
+    from gputree.cli.sizes import in_batches
+    from gputree.cli.suspects import UnseenLabels
     from gputree.files.reading import open_table
+    from gputree.files.table_file import TableFile
     from gputree.models.storage import load_model
 
     fitted = load_model(model)
-    with working(f"Reading {data.name}"), open_table(data, reading, note=note) as file:
-        kept = columns_named(file, keep, "keep")
-        X = file.read(fitted_columns(file, fitted.schema)).rename_columns(fitted.schema.names)
-        columns = file.read(dict.fromkeys(kept, "raw")).columns if kept else []
-    point_out_unseen(X, fitted.schema)
-    backend = machine.backend or ("reference" if X.num_rows <= _FEW_ROWS else "auto")
-    placement = Placement(backend, machine.n_jobs, machine.memory_limit)
-    with working("Predicting"):
+    unseen = UnseenLabels(fitted.schema)
+
+    def answers(rows: TableFile) -> pa.Table:
+        X = rows.read(wanted).rename_columns(fitted.schema.names)
+        columns = rows.read(dict.fromkeys(kept, "raw")).columns if kept else []
+        unseen.see(X)
+        backend = machine.backend or ("reference" if X.num_rows <= _FEW_ROWS else "auto")
+        placement = Placement(backend, machine.n_jobs, machine.memory_limit)
         if leaf:
             columns.append(fitted.apply(X, placement))
         columns.extend(fitted.predict(X, placement).reshape(X.num_rows, -1).T)
-    names = [*kept, *["leaf"] * leaf, *(f"predicted_{name}" for name in fitted.schema.targets)]
-    write_table(pa.Table.from_arrays(columns, names), out)
+        predicted = (f"predicted_{name}" for name in fitted.schema.targets)
+        return pa.Table.from_arrays(columns, [*kept, *["leaf"] * leaf, *predicted])
+
+    # A bar would be drawn over rows that go to the same terminal.
+    bar = working("Predicting") if out or not sys.stdout.isatty() else nullcontext()
+    with bar, open_table(data, reading, note=note) as file:
+        kept, wanted = columns_named(file, keep, "keep"), fitted_columns(file, fitted.schema)
+        batches = in_batches(file, list(dict.fromkeys([*wanted, *kept])), machine.memory_limit)
+        write_tables(map(answers, batches), out)
+    unseen.point_out()

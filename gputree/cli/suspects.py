@@ -39,18 +39,28 @@ def point_out_suspects(features: pa.Table) -> None:
             note(f"Column {name!r} has both {alike[0]!r} and {alike[1]!r}, as different levels.")
 
 
-def point_out_unseen(features: pa.Table, schema: Schema) -> None:
-    for feature, column in zip(schema.features, features.columns, strict=True):
-        if not feature.levels:
-            continue
-        unseen = (
-            encode_column(arrow_column(column, place_of(feature.name)), feature) == UNSEEN_LEVEL
-        )
-        if unseen.any():
-            label = column[first_row(unseen)].as_py()
+class UnseenLabels:
+    """Counts, over the batches of a table, the labels that a model did not have at fit."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema, self._n_rows = schema, 0
+        self._found: dict[str, tuple[object, int]] = {}  # the first such label, and their count
+
+    def see(self, features: pa.Table) -> None:
+        self._n_rows += features.num_rows
+        for feature, column in zip(self._schema.features, features.columns, strict=True):
+            if not feature.levels:
+                continue
+            levels = encode_column(arrow_column(column, place_of(feature.name)), feature)
+            if (unseen := levels == UNSEEN_LEVEL).any():
+                label, count = self._found.get(feature.name, (column[first_row(unseen)].as_py(), 0))
+                self._found[feature.name] = label, count + int(unseen.sum())
+
+    def point_out(self) -> None:
+        for name, (label, count) in self._found.items():
             note(
-                f"Column {feature.name!r} has labels that it did not have at fit in "
-                f"{unseen.sum():,} of {len(unseen):,} rows (first: {label!r})."
+                f"Column {name!r} has labels that it did not have at fit in "
+                f"{count:,} of {self._n_rows:,} rows (first: {label!r})."
             )
 
 

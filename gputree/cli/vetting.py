@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gputree.cli.roles import Roles
 from gputree.files.table_file import TableFile
 from gputree.tables.arrow import arrow_column
 from gputree.tables.column import first_row
@@ -33,14 +34,21 @@ def weights_in(file: TableFile, table: pa.Table, name: str) -> np.ndarray:
 
 def labels_in(file: TableFile, table: pa.Table, name: str) -> np.ndarray:
     """A number for each row's label."""
-    column = arrow_column(table[name], place_of(name))
+    column = arrow_column(table[name], place_of(name)).unordered()
     _, numbers = learn_column(column, name, categorical=column.kind == "number")
     if (missing := numbers != numbers).any():
         refuse(file, name, first_row(missing), "is empty", "every row needs a group or fold")
     return numbers.astype(np.int64)
 
 
-def as_ordered(file: TableFile, table: pa.Table, name: str, levels: list[str]) -> pa.Array:
+def features_in(file: TableFile, table: pa.Table, roles: Roles) -> pa.Table:
+    X = table.select(roles.features)
+    for name, levels in roles.ordered.items():
+        X = X.set_column(roles.features.index(name), name, _as_ordered(file, table, name, levels))
+    return X
+
+
+def _as_ordered(file: TableFile, table: pa.Table, name: str, levels: list[str]) -> pa.Array:
     text = table[name].cast(pa.large_string()).combine_chunks()
     labels = pa.array(levels, pa.large_string())
     ranks = pc.index_in(text, labels)

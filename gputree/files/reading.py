@@ -62,6 +62,12 @@ def open_table(
         yield _opened(path, label, options, note, Path(scratch))
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether it is a Parquet file or a folder, which can be read more than once."""
+    lasting = os.fspath(path) != STANDARD_INPUT and (path.is_file() or path.is_dir())
+    return lasting and _start_of(path) == _PARQUET
+
+
 def _opened(path: Path, label: str, options: ReadOptions, note: Note, scratch: Path) -> TableFile:
     if _start_of(path).startswith(_GZIP):
         try:

@@ -13,7 +13,7 @@ from gputree.files.number_text import PLAIN_NUMBER
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 
 
-def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
+def write_csv(table: pa.Table, stream: IO[bytes], with_header: bool = True) -> None:
     """UTF-8, with floats in the fewest digits that read back exactly."""
     columns = []
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -26,8 +26,11 @@ def write_csv(table: pa.Table, stream: IO[bytes]) -> None:
     header = io.StringIO()
     names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
     csv.writer(header).writerow(names)
-    stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+    if with_header:
+        stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
     safe = pa.Table.from_arrays(columns, names)
+    # Arrow writes uninitialised bytes for an empty batch, such as a folder's empty file gives.
+    safe = pa.Table.from_batches(filter(len, safe.to_batches()), safe.schema)
     pyarrow.csv.write_csv(safe, stream, pyarrow.csv.WriteOptions(include_header=False))
 
 

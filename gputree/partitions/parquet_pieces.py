@@ -14,6 +14,7 @@ from gputree.files.parquet import ParquetTable
 from gputree.files.parquet_runs import ParquetBatch, ParquetRun, runs_of
 from gputree.partitions.part import Part
 from gputree.partitions.roles import features_among, names_in, part_of_values
+from gputree.tables.arrow import series_of
 from gputree.tables.encoding import chosen_positions
 
 
@@ -65,13 +66,6 @@ def named_pieces(
     plain = set(features) - {features[i] for i in chosen_positions(categorical, features)}
     make_part = partial(_named_part, features, arguments)
     return pieces_of(table, table.names, plain, make_part, memory_limit)
-
-
-def series_of(table: pa.Table, name: str) -> Any:
-    """A column that keeps its name, and has one dimension."""
-    import narwhals as nw
-
-    return nw.from_native(table.select([name]), eager_only=True).get_column(name)
 
 
 def _named_part(features: list[str], arguments: dict[str, Any], batch: ParquetBatch) -> Part:

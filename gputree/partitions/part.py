@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from gputree.core.inputs import Array, Columns
@@ -33,9 +33,7 @@ class Part:
             raise ValueError(
                 f"{name} needs one label for each of {len(self.X):,} rows, not {source.shape}."
             )
-        column = source.column(0, name)
-        # Folds follow the sorted labels, as they do for a table in memory.
-        return replace(column, kind="category") if column.kind == "ordered" else column
+        return source.column(0, name).unordered()
 
 
 class Piece(Protocol):

@@ -1,5 +1,7 @@
 """Arrow columns. Polars tables and pandas' own types also arrive this way."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -54,6 +56,13 @@ def arrow_column(array: pa.Array | pa.ChunkedArray, place: str) -> Column:
         f"{place} has the type {kind}, which a tree cannot use. Convert it to numbers, text, "
         "dates or times, or leave it out."
     )
+
+
+def series_of(table: pa.Table, name: str) -> Any:
+    """A column that keeps its name, and has one dimension."""
+    import narwhals as nw
+
+    return nw.from_native(table.select([name]), eager_only=True).get_column(name)
 
 
 def _in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:

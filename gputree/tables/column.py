@@ -1,7 +1,7 @@
 """One column of the user's data, in a form that no longer depends on the library it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -37,6 +37,10 @@ class Column:
         """Replace each label by its entry in `per_label`."""
         xp = namespace_of(self.values)
         return xp.asarray(np.array([*per_label, missing], dtype))[self.values]
+
+    def unordered(self) -> "Column":
+        """Groups and folds are numbered by their sorted labels, whatever order they declare."""
+        return replace(self, kind="category") if self.kind == "ordered" else self
 
     def present(self) -> Array:
         if self.kind in LABELLED:
