@@ -1,5 +1,6 @@
 """The CPU as a device."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -69,11 +70,11 @@ class CpuDevice:
         return array
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-        array = np.empty(shape, dtype)
-        if array.nbytes < 1 << 16:
-            return array
+        size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
+        if size < 1 << 16:
+            return np.empty(shape, dtype)
         # A vector that straddles two cache lines costs twice as much to update.
-        room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+        room = np.empty(size + CACHE_LINE, np.uint8)
         return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:

@@ -32,6 +32,14 @@ def checked_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def plain_parameters(estimator: Any) -> dict[str, Any]:
+    """An estimator's options as JSON can hold them. Folds, and random generators, become None."""
+    given = estimator.get_params(deep=False)
+    if not isinstance(given.get("cv", 0), Integral):
+        given["cv"] = None
+    return {name: json_ready(value) for name, value in given.items()}
+
+
 def json_ready(value: Any) -> Any:
     """An argument as plain data. What has no plain form, such as a splitter, becomes None."""
     if isinstance(value, np.generic):

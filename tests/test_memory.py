@@ -27,7 +27,7 @@ def peak_bytes(work):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("limit", [2_500_000, 4_000_000, 8_000_000])
+@pytest.mark.parametrize("limit", [1_000_000, 1_500_000, 2_500_000, 4_000_000, 8_000_000])
 def test_a_limit_is_kept_and_changes_nothing(limit):
     expected = RegressionTree(max_depth=6).fit(X, Y).tree_
     limited = RegressionTree(max_depth=6, memory_limit=limit)
@@ -80,7 +80,7 @@ def test_scratch_files_never_show(tmp_path, monkeypatch):
 
 def test_too_little_scratch_space_is_refused(monkeypatch):
     monkeypatch.setattr(device, "scratch_space", lambda: 1_000_000)
-    message = r"needs 5.0 MB of CPU memory and has 2.0 MB.* temporary folder, but 1.0 MB is free"
+    message = r"needs 4.9 MB of CPU memory and has 2.0 MB.* temporary folder, but 1.0 MB is free"
     with pytest.raises(MemoryError, match=message):
         RegressionTree(memory_limit=2_000_000).fit(X, Y)
 

@@ -10,9 +10,9 @@ from gputree.core.inputs import MAX_ROWS, Array, Columns, Targets
 from gputree.core.peers import Peers
 from gputree.core.sums import N_BINS, SUMS
 
-# A row in a node costs its number twice while it moves, and its branch. If one bin holds all of
-# a node's rows, each also needs a place in two lists of survivors, and a finer bin.
-BYTES_PER_SLOT = 12
+# A row in a node costs its number in the root, twice more while it moves, and its branch. If one
+# bin holds all of a node's rows, each also needs a place in two lists of survivors, and a finer bin.
+BYTES_PER_SLOT = 16
 BYTES_PER_SURVIVOR = 10
 BYTES_PER_CUT = 25
 
@@ -31,7 +31,7 @@ class Budget:
     cached_bytes: int  # how much far memory can be expected to stay at hand
 
     def per_row(self, device: Device, n: int, dtype: DTypeLike) -> Array:
-        far = self.far_rows and n * np.dtype(dtype).itemsize > self.batch
+        far = self.far_rows and n * np.dtype(dtype).itemsize > self.batch // 8
         return device.far_empty((n,), dtype) if far else device.empty(n, dtype)
 
 
@@ -103,7 +103,7 @@ def plan_budget(
     batch = min(share, device.sizes.batch_bytes)
     pool = min(share, max(batch, columns.nbytes // 6))
     n = max(targets.n_usable, 1)
-    more_trees = min(share, 5 * batch) // (BYTES_PER_SLOT * n)
+    more_trees = min(share, 6 * batch) // (BYTES_PER_SLOT * n)
     trees = 1 if far_bins or far_rows else min(1 + more_trees, MAX_ROWS // n)
     sizes = peers.combine(np.minimum, np.array([pool, min(share, 8 * pool), batch, trees])).tolist()
     return Budget(*sizes, far_columns, far_bins, far_rows, 2 * share)

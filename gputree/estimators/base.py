@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from gputree.arguments import json_ready
+from gputree.arguments import plain_parameters
 from gputree.backends import Placement
 from gputree.core.inputs import Array, to_host
 from gputree.core.tree import Tree
@@ -245,7 +245,7 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
         return {
             "schema": table.schema,
             "estimator": type(self).__name__,
-            "parameters": {name: json_ready(value) for name, value in self.get_params().items()},
+            "parameters": plain_parameters(self),
             "backend": table.backend.name,
             "n_missing_targets": table.backend.targets.n_missing,
         }

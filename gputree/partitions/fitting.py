@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gputree.arguments import json_ready
+from gputree.arguments import plain_parameters
 from gputree.backends import Placement, open_backend
 from gputree.growing.grower import Progress
 from gputree.partitions.part import Piece
@@ -90,8 +90,7 @@ def changed(estimator: Any, **changes: Any) -> Any:
 
 def with_parameters(model: Any, estimator: Any) -> Any:
     """The model records what the user asked for, not what that became on the way."""
-    given = estimator.get_params(deep=False)
-    return replace(model, parameters={name: json_ready(value) for name, value in given.items()})
+    return replace(model, parameters=plain_parameters(estimator))
 
 
 def is_labels(cv: Any) -> bool:
