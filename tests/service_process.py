@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
+from typing import Any
 
 import psutil
 
@@ -28,14 +30,16 @@ class Server:
     token: str | None
 
     @property
-    def port(self):
+    def port(self) -> int:
         return int(self.url.rpartition(":")[2])
 
     @property
-    def rss(self):
+    def rss(self) -> int:
         return psutil.Process(self.process.pid).memory_info().rss
 
-    def send(self, method, path, body=None, headers=None):
+    def send(
+        self, method: str, path: str, body: Any = None, headers: Any = None
+    ) -> tuple[int, Any]:
         """The status and the answer. A dict is sent as JSON, and JSON comes back parsed."""
         if isinstance(body, dict):
             body = json.dumps(body)
@@ -47,34 +51,34 @@ class Server:
             data = json.loads(data, parse_constant=_not_json)
         return response.status, data
 
-    def ask(self, method, path, body=None):
+    def ask(self, method: str, path: str, body: Any = None) -> Any:
         status, answer = self.send(method, path, body)
         assert status < 300, answer
         return answer
 
-    def health(self):
+    def health(self) -> dict:
         return self.ask("GET", "/health")
 
-    def start_upload(self, path, length):
+    def start_upload(self, path: str, length: int) -> socket.socket:
         """A socket that has promised a body of this length, and sent none of it."""
-        headers = self._credentials | {"Host": "localhost", "Content-Length": length}
+        headers = self._credentials | {"Host": "localhost", "Content-Length": str(length)}
         lines = [f"POST {path} HTTP/1.1", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
         connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
         connection.sendall("\r\n".join(lines).encode())
         return connection
 
-    def clear(self):
+    def clear(self) -> None:
         for kind in ("jobs", "tables"):
             for item in self.ask("GET", f"/{kind}"):
                 self.send("DELETE", f"/{kind}/{item['id']}")
 
     @property
-    def _credentials(self):
+    def _credentials(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
 
 @contextmanager
-def serving(*options, port=0, token=None):
+def serving(*options: Any, port: int = 0, token: str | None = None) -> Iterator[Server]:
     with TemporaryDirectory() as scratch:
         process = subprocess.Popen(
             [sys.executable, "-m", "gputree", "serve", "--port", str(port), *map(str, options)],
@@ -90,14 +94,14 @@ def serving(*options, port=0, token=None):
                 process.kill()
 
 
-def wait_until(holds, seconds=PATIENCE):
+def wait_until(holds: Callable[[], Any], seconds: float = PATIENCE) -> None:
     deadline = time.monotonic() + seconds
     while not holds():
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.02)
 
 
-def _announced_url(process):
+def _announced_url(process: Any) -> str:
     watchdog = Timer(PATIENCE, process.kill)
     watchdog.start()
     found = re.search(r"https?://\S+", process.stdout.readline())
@@ -106,5 +110,5 @@ def _announced_url(process):
     return found[0]
 
 
-def _not_json(word):
+def _not_json(word: str) -> None:
     raise AssertionError(f"{word} is not JSON")

@@ -102,6 +102,7 @@ def test_json_spells_infinities_and_dates_and_reads_them_back(server):
         ("/tables/t/fit", {"estimator": "load"}, 422, "but not 'load'"),
         ("/tables/t/fit", {"parameters": {"n_jobs": 99}}, 422, "but not 'n_jobs'"),
         ("/tables/t/fit", {"parameters": {"cp": -1}}, 422, "cp must be"),
+        ("/tables/t/fit", {"parameters": {"cp": 10**400}}, 422, "too large"),
         ("/tables/t/fit", {"groups": [1]}, 422, "cross-validation"),
         ("/health", {}, 405, "POST /health"),
     ],

@@ -15,6 +15,7 @@ from gputree import RegressionTree, RegressionTreeCV, SplitSearch
 from gputree.cli import main
 from gputree.models.storage import model_to_bytes
 from gputree.service.errors import GoneError, ServerError
+from gputree.service.estimators import ESTIMATORS
 from tests.service_cases import N_ROWS, awkward_table, bits, outcome, plain_table
 from tests.service_fixtures import usual_server as usual_server
 from tests.service_process import ROOT, serving, wait_until
@@ -126,6 +127,12 @@ def test_fits_equal_local_ones(server, estimator, extra):
     assert model_to_bytes(remote.model_) == model_to_bytes(local.model_)
     assert bits(remote.predict(X)) == bits(local.predict(X))
     assert server.ask("GET", "/jobs") == []
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name in gputree.__all__])
+def test_every_estimator_fits_on_a_server(server, name):
+    local, remote = (getattr(gputree, name)().fit(s) for s in both(server, *plain_table()))
+    assert model_to_bytes(remote.model_) == model_to_bytes(local.model_)
 
 
 def test_a_splitter_sees_the_targets_of_an_attached_table(server):

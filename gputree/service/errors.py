@@ -25,6 +25,8 @@ def problem_of(error: BaseException) -> tuple[int, dict[str, str]]:
     """The status and the body that report an error."""
     if isinstance(error, ServerError):
         return error.status, {"error": type(error).__name__, "message": str(error)}
+    if isinstance(error, OverflowError):  # JSON's integers have no largest value
+        error = ValueError(f"A number in the request is too large: {error}.")
     for kind, status in _AS_LOCAL.items():
         if isinstance(error, kind):
             message = str(error) or f"The server met a {kind.__name__}."
