@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gputree
 from gputree.cli import main
 from gputree.ecology import hellinger, indicator_species
+from tests.service_fixtures import usual_server as usual_server
 from tests.workbooks import write_workbook
 
 CHECKOUT = Path(__file__).parent.parent
@@ -364,3 +365,11 @@ def test_doubs_from_its_two_files(run, reference):
     options = "--key site --drop das --hellinger --min-samples-leaf 2 --n-leaves 2 --indicators"
     result = run(f"fit {options}", data / "doubs_env.csv", "--responses", data / "doubs_spe.csv")
     assert result.line("TRU")[1] == "0.8674301"
+
+
+@pytest.mark.parametrize(
+    "command", ["fit --cv 3 --groups zone --categorical area", "splits --min-samples-leaf 30"]
+)
+def test_a_server_gives_the_same_output(run, sales, server, command):
+    words = f"{command} sales.csv -t price"
+    assert run(words, "--server", server.url) == run(words)
