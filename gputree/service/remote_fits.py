@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gputree.arguments import json_ready
+from gputree.arguments import plain_parameters
 from gputree.core.inputs import Targets, to_host
 from gputree.core.peers import ALONE
 from gputree.growing.folds import Share, make_folds
@@ -54,7 +54,7 @@ def run_job(
     finally:
         with suppress(ConnectionError, ServerError):
             server.call("DELETE", path, timeout=CONNECT_SECONDS)
-    return replace(model, parameters={k: json_ready(v) for k, v in estimator.get_params().items()})
+    return replace(model, parameters=plain_parameters(estimator))
 
 
 def _make_folds_plain(
