@@ -1,5 +1,6 @@
 """Compiling stages for CPU threads, with a cache on disk."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,4 +50,7 @@ def compiled(function: Any, mode: int) -> Any:
     # Numba's cache watches only this file, so the name carries the rest of the sources.
     digest = fingerprint(_drive, names, _intrinsic_sources())
     driver.__qualname__ = f"{function.__name__}_mode{mode}_{digest}"
-    return numba.njit(nogil=True, cache=True, **_OPTIONS)(driver)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(driver)
+    with suppress(RuntimeError):  # there is no folder to write to, so every process compiles
+        dispatcher.enable_caching()
+    return dispatcher

@@ -99,7 +99,7 @@ class CpuDevice:
         n_threads = min(n_items, int(work / threads.WORK_PER_THREAD))
         n_threads = min(n_threads, threads.thread_count(self._n_jobs)) if n_threads > 1 else 1
         if n_items:
-            threads.run(stage.function, mode, n_items, arguments, scratch, n_threads)
+            threads.run(stage.function, mode, n_items, arguments, scratch, n_threads, work)
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
         binning.bin_rows(self, columns, cuts, bins, mixed)

@@ -28,6 +28,7 @@ from gputree.core.sums import (
 # A thread fills this much histogram at a time, which should stay in its second-level cache.
 GROUP_BYTES = 512 << 10
 ROWS_AHEAD = 16
+MAX_TILE_ROWS = 1 << 21
 
 
 def build_histograms(
@@ -38,7 +39,8 @@ def build_histograms(
     n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
     n_rows = int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum())
     size = max(device.sizes.tile_rows, n_rows * n_groups // device.parallel_items + 1)
-    size = max(size, n_rows // len(pool))  # so that spare places take no more than the pool
+    # Short enough that Ctrl-C is noticed soon, yet with no more spare places than the pool has.
+    size = max(min(size, MAX_TILE_ROWS), n_rows // len(pool))
     tiles, counts = tile(tasks[:, FIRST_SLOT:PLACE], size)
     # A node's first tile fills its place in the pool, and the others fill spare ones.
     spare = device.empty((len(tiles) - len(tasks), *pool.shape[1:]), np.int64)

@@ -1,7 +1,7 @@
 """Running a stage on several threads."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from gputree.cpu_fallback.compiler import compiled
 
 # Waking a thread costs about this many nanoseconds of work.
 WORK_PER_THREAD = 100_000
+LONG_WORK = 200_000_000
 
 
 @cache
@@ -38,20 +39,33 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def run(
-    function: Any, mode: int, n_items: int, arguments: tuple, scratch: int, n_threads: int
+    function: Any,
+    mode: int,
+    n_items: int,
+    arguments: tuple,
+    scratch: int,
+    n_threads: int,
+    work: float,
 ) -> None:
     drive = compiled(function, mode)
     counter = np.zeros(1, np.int64)
-    step = max(1, n_items // (32 * n_threads))
+    pieces = max(32 * n_threads, int(work / LONG_WORK * 8))
+    step = max(1, n_items // pieces)
 
-    def work() -> None:
+    def take_part() -> None:
         drive(counter, n_items, step, np.empty(scratch, np.int64), arguments)
 
-    helpers = [_pool().submit(work) for _ in range(n_threads - 1)]
+    # Compiled code cannot be interrupted, so during long work this thread only waits.
+    waits = bool(work > LONG_WORK * n_threads)
+    helpers = [_pool().submit(take_part) for _ in range(n_threads - (not waits))]
     try:
-        work()
+        if waits:
+            wait(helpers)
+        else:
+            take_part()
     finally:
         # Stages read raw addresses, so none may outlive its caller.
+        counter[0] = n_items
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
