@@ -11,6 +11,11 @@ def float_midpoints(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.where((low < middle) & (middle <= high), middle, high) + 0.0
 
 
+def whole_midpoints(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The midpoints of integers, rounded up, without overflow."""
+    return (low >> 1) + (high >> 1) + ((low | high) & 1)
+
+
 def midpoints(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Thresholds between float64, int64 or uint64 values, as nearest floats and residuals."""
     middle = float_midpoints(low.astype(float), high.astype(float))
@@ -18,8 +23,7 @@ def midpoints(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if low.dtype.kind != "f":
         # From 2**52 up a float has no half, so the threshold is the midpoint rounded up.
         wide = np.maximum(np.abs(low.astype(float)), np.abs(high.astype(float))) >= 2.0**52
-        rounded_up = (low >> 1) + (high >> 1) + ((low | high) & 1)
-        middle[wide], residual[wide] = with_residuals(rounded_up[wide])
+        middle[wide], residual[wide] = with_residuals(whole_midpoints(low[wide], high[wide]))
     return middle, residual
 
 
