@@ -373,3 +373,19 @@ def test_doubs_from_its_two_files(run, reference):
 def test_a_server_gives_the_same_output(run, sales, server, command):
     words = f"{command} sales.csv -t price"
     assert run(words, "--server", server.url) == run(words)
+
+
+def test_a_model_tree_goes_through_every_command(run, sales):
+    X = sales.drop(columns="price")
+    expected = gputree.ModelTree(n_committees=2, max_rules=4, random_state=3).fit(X, sales.price)
+    fit = "fit sales.csv -t price --model model-tree --n-committees 2 --max-rules 4 --seed 3"
+    result = run(f"{fit} -o m --test sales.csv --report page.html")
+    assert result.out.startswith(f"{expected.summary()}\n")
+    assert float(result.line("tree ")[0]) < 6  # the noise has a deviation of 5
+    assert_allclose(run("predict m sales.csv").table.predicted_price, expected.predict(X), 1e-12)
+    assert run("show m").out == f"{expected.summary()}\n"
+    assert run("show m --rules").out == f"{expected.rules()}\n"
+    assert run("show m --full").out.startswith("ModelTree")
+    assert run("export m --dialect duckdb").out == f"{expected.to_sql('duckdb')}\n"
+    assert "cannot be pruned" in run("show m --n-leaves 2", status=1).err
+    assert "--cp does not go with" in run(f"{fit} --cp 0.1", status=1).err

@@ -150,11 +150,17 @@ class ModelTreeOptions:
         Correct each prediction with this many training rows, which the model then stores.
     max_rules
         The most leaves in a tree. Default 100.
+    max_terms
+        The most features that formulas draw on. Default 128.
+    extrapolation
+        How far a prediction may pass its leaf's range of targets, as a share. Default 0.05.
     """
 
     n_committees: int | None = None
     n_neighbors: int | None = None
     max_rules: int | None = None
+    max_terms: int | None = None
+    extrapolation: float | None = None
 
 
 def byte_count(_: type, tokens: Any) -> int:
