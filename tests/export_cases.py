@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from gputree import RegressionTree
+from gputree import ModelTree, RegressionTree
 from gputree.core.splits import SPLIT, SURROGATE, UNDECIDED, Splits, exact_value
 from gputree.core.tree import Tree
 from gputree.linear.parts import Committee, Errors, Member, Terms
@@ -195,6 +195,16 @@ def with_formulas(model, rows, n_members=1):
     return ModelTreeModel(model.schema, committee, Errors(0, 0, 0, 0)), rows
 
 
+def model_tree(**options):
+    """A fit in which the slopes change with the flag, so that it has both splits and terms."""
+    table, noise = training_table(["flag", "float32", "int", "text", "date"], seed=3, gaps=0.05)
+    flag, x, k = (table[name].cast("f8").fill_null(0).to_numpy() for name in table.column_names[:3])
+    y = np.where(flag, 20 * x, 50 - k) + noise
+    model = ModelTree(**options).fit(table, y).model_
+    assert model.tree.n_leaves > 1 and model.committee.members[0].coefficients.any()
+    return model, awkward_rows(model, table)
+
+
 CASES = {
     **{kind: lambda kind=kind: fitted([kind]) for kind in MAKERS},
     "mixed": lambda: fitted(COMMON),
@@ -209,6 +219,8 @@ CASES = {
     "1499_deep": lambda: chain(1499),
     "bushy": lambda: balanced(10),
     "bushy_times": bushy_times,
+    "model_tree": model_tree,
+    "model_trees": lambda: model_tree(n_committees=3),
     "formulas": lambda: with_formulas(*fitted([k for k in COMMON if k != "extreme"], max_depth=4)),
     "committee": lambda: with_formulas(*fitted(["text", "float32", "date", "flag"]), n_members=4),
     "bushy_committee": lambda: with_formulas(*bushy_times(), n_members=2),
