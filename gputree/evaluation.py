@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gputree.core.inputs import to_host
-from gputree.tables.targets import encode_targets
+from gputree.models.observed import observed_targets
 
 
 def evaluate(model: Any, X: Any, y: Any) -> dict[str, float]:
@@ -16,18 +16,10 @@ def evaluate(model: Any, X: Any, y: Any) -> dict[str, float]:
     """
     predicted = np.asarray(to_host(model.predict(X)), float)
     predicted = predicted.reshape(len(predicted), -1)
-    targets, names, _ = encode_targets(y, None, len(predicted))
-    observed = to_host(targets.values)
-    if observed.shape != predicted.shape:
-        raise ValueError(
-            f"y has {len(names)} columns, but the model predicts {predicted.shape[1]}."
-        )
     schema = getattr(getattr(model, "model_", model), "schema", None)
-    if schema and sorted(names) == sorted(schema.targets):
-        observed = observed[:, [names.index(name) for name in schema.targets]]
-    if targets.usable is not None:
-        observed, predicted = observed[targets.usable], predicted[targets.usable]
-    return scores(observed, predicted)
+    names = schema.targets if schema else ("",) * predicted.shape[1]
+    rows, observed = observed_targets(names, y, len(predicted))
+    return scores(observed, predicted[rows])
 
 
 def scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:

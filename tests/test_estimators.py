@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gputree import RegressionTree, RegressionTreeCV, backends, evaluate
+from gputree import RegressionTree, RegressionTreeCV, SplitSearch, backends, evaluate
 from tests.random_tables import assert_identical_trees
 
 rng = np.random.default_rng(0)
@@ -105,9 +105,11 @@ def test_rows_without_a_target_are_dropped_and_counted():
 def test_inexact_trees_cut_between_bins_and_fit_nearly_as_well():
     exact, binned = (RegressionTree(max_depth=9, exact=e).fit(X, Y) for e in (True, False))
     assert binned.score(X, Y) == pytest.approx(exact.score(X, Y), abs=0.005)
-    tail = 1.0 * (X[:, 0] >= np.sort(X[:, 0])[-8])
-    assert RegressionTree(max_depth=1).fit(X, tail).tree_.n_rows[2] == 8
-    assert RegressionTree(max_depth=1, exact=False).fit(X, tail).tree_.n_rows[2] != 8
+    searches = [SplitSearch(X[:, :1], Y, exact=exact) for exact in (True, False)]
+    steps = [1.0 * (X[:, 0] >= value) for value in np.sort(X[:, 0])[2000:2040]]
+    cuts = [{search.with_target(y).best().left.n for y in steps} for search in searches]
+    assert cuts[0] == set(range(2000, 2040))
+    assert len(cuts[1]) <= 5
     tree = binned.tree_
     np.testing.assert_array_equal(np.bincount(binned.apply(X)), tree.n_rows * tree.is_leaf)
 

@@ -81,3 +81,11 @@ def test_no_split_is_none():
 def test_bad_questions_are_refused(ask, message):
     with pytest.raises(ValueError, match=message):
         ask(SplitSearch(X, Y))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("start", [np.uint64(2**64 - 40), np.int64(2**63 - 40)])
+def test_the_curve_of_the_widest_integers_is_exact(start):
+    x = start + np.arange(40, dtype=start.dtype)
+    curve = SplitSearch(x[:, None], np.arange(40.0), min_samples_leaf=1).curve(0)
+    assert curve["threshold"].tolist() == x[1:].tolist()

@@ -109,7 +109,7 @@ def _rows(
     columns = encode_features(X, schema)
     rows, observed = np.arange(columns.n_rows), None
     if y is not None:
-        rows, observed = observed_targets(schema, y, columns.n_rows)
+        rows, observed = observed_targets(schema.targets, y, columns.n_rows)
     picked = sampled(len(rows))
     raw = [to_host(columns.column(feature))[rows[picked]] for feature in features]
     values = [np.where(present_in(x), comparable(x).astype(float), np.nan) for x in raw]

@@ -19,7 +19,7 @@ def plot_predictions(
     model = model_of(model)
     names = model.schema.targets
     predicted = to_host(model.predict(X)).reshape(-1, len(names))
-    rows, observed = observed_targets(model.schema, y, len(predicted))
+    rows, observed = observed_targets(model.schema.targets, y, len(predicted))
     chosen = range(len(names)) if target is None else [position_of(target, names, "target")]
     observed, predicted = observed[:, chosen], predicted[rows][:, chosen]
     found = scores(observed, predicted)

@@ -146,7 +146,7 @@ def _test_errors(model: Model, X: Any, y: Any) -> dict[str, Any]:
     """`sse` is the error that each node would make, as a leaf, on the rows that reach it."""
     tree = model.tree
     leaves = to_host(model.apply(X))
-    rows, observed = observed_targets(model.schema, y, len(leaves))
+    rows, observed = observed_targets(model.schema.targets, y, len(leaves))
     at, remaining = leaves[rows], observed
     sse = np.zeros(tree.n_nodes)
     while len(at):

@@ -4,7 +4,7 @@ import numpy as np
 
 from gputree.core.inputs import comparable, present_in, to_host
 from gputree.core.protocol import SplitRules
-from gputree.core.thresholds import midpoints
+from gputree.core.thresholds import midpoints, whole_midpoints
 from gputree.search.prepared import Prepared
 from gputree.search.results import as_times
 from gputree.tables.results import Table
@@ -38,10 +38,10 @@ def sse_curve(table: Prepared, feature: int, rows: np.ndarray | None, rules: Spl
     gain = np.maximum(_gain(left + missing, right, rules), _gain(left, right + missing, rules))
 
     allowed = gain >= 0
-    nearest, residual = midpoints(x[cuts[allowed]], x[cuts[allowed] + 1])
-    thresholds = nearest
+    low, high = x[cuts[allowed]], x[cuts[allowed] + 1]
+    thresholds, residual = midpoints(low, high)
     if about.unit or residual.any():
-        thresholds = np.ceil(nearest).astype(x.dtype) + residual.astype(x.dtype)
+        thresholds = whole_midpoints(low, high)
     return Table(
         {
             "threshold": as_times(about, thresholds) if about.unit else thresholds,

@@ -57,7 +57,7 @@ def _column(values: Any) -> np.ndarray:
         return values
     values = list(values)
     kinds = {type(value) for value in values}
-    if len(kinds) == 1 and issubclass(*kinds, int | float | np.number | np.bool_):
+    if len(kinds) == 1 and isinstance(values[0], int | float | np.number | np.bool_):
         return np.array(values)
     return np.fromiter(values, object, len(values))
 
