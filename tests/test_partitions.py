@@ -155,7 +155,7 @@ def test_groups_and_folds_may_be_columns_of_a_file(frame, tmp_path):
     expected = RegressionTreeCV(cv=frame["site"].to_numpy(), max_depth=2).fit(X, y)
     model = RegressionTreeCV(cv="site", max_depth=2).fit(path, "y")
     assert_same_model(model, expected)
-    assert model.model_.parameters["cv"] == "site"
+    assert model.model_.parameters == expected.model_.parameters
 
 
 def test_a_search_takes_a_folder(folder, frame):

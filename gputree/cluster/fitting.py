@@ -15,7 +15,7 @@ from gputree.cluster.watching import results_of, wait_for
 from gputree.core.ranges import starts_of
 from gputree.estimators.regression_tree import RegressionTree
 from gputree.growing.grower import Progress
-from gputree.partitions.fitting import changed, is_labels, with_parameters
+from gputree.partitions.fitting import changed, is_labels
 from gputree.partitions.survey import Survey
 
 # Above other work, since all peers wait for the last one to start.
@@ -42,7 +42,7 @@ def fit_on_cluster(
     fits = [(worker, (job, *holding)) for worker, holding in holdings.items()]
     model = _run(client, fit_task, fits, relay.look)[0]
     relay.look()
-    return with_parameters(model, estimator)
+    return model
 
 
 def _check(client: Client, estimator: Any) -> None:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from distributed import Worker, get_worker
+from distributed import get_worker
 from distributed.comm import Comm, connect
 from distributed.core import Status
 
@@ -42,7 +42,7 @@ class DaskPeers(Peers):
     """For one task on each of the workers at `addresses`. Entering waits for all of them."""
 
     def __init__(self, fit: str, addresses: list[str]) -> None:
-        self._worker: Worker = get_worker()
+        self._worker: Any = get_worker()
         self._fit, self._addresses, self._task = fit, addresses, self._worker.get_current_task()
         self.rank, self.size = addresses.index(self._worker.address), len(addresses)
         self.bytes_sent = self.n_exchanges = 0

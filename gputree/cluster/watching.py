@@ -57,7 +57,8 @@ def results_of(client: Client, futures: list[Future], workers: Collection[str]) 
     async def gather() -> list[Any]:
         return await client.gather(futures, asynchronous=True)
 
-    fetch = asyncio.run_coroutine_threadsafe(gather(), client.loop.asyncio_loop)
+    loop: Any = client.loop
+    fetch = asyncio.run_coroutine_threadsafe(gather(), loop.asyncio_loop)
     try:
         while wait([fetch], _CENSUS_SECONDS).not_done:
             _check_workers(client, workers)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gputree.arguments import plain_parameters
 from gputree.backends import Placement, open_backend
 from gputree.growing.grower import Progress
 from gputree.partitions.part import Piece
@@ -71,7 +70,7 @@ def fit_pieces(
     placement = estimator._placement()
     table, stack = prepare_pieces(pieces, estimator.categorical_features, placement, progress)
     labels = {"groups": groups} | stack.labels
-    return with_parameters(fit_labelled(estimator, table, labels, progress), estimator)
+    return fit_labelled(estimator, table, labels, progress)
 
 
 def fit_labelled(
@@ -86,11 +85,6 @@ def fit_labelled(
 def changed(estimator: Any, **changes: Any) -> Any:
     """An unfitted estimator that shares the other parameters, which `clone` would copy."""
     return type(estimator)(**estimator.get_params(deep=False) | changes)
-
-
-def with_parameters(model: Any, estimator: Any) -> Any:
-    """The model records what the user asked for, not what that became on the way."""
-    return replace(model, parameters=plain_parameters(estimator))
 
 
 def is_labels(cv: Any) -> bool:

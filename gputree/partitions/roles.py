@@ -28,5 +28,5 @@ def features_among(columns: list[Any], arguments: dict[str, Any], label: str) ->
 
 def part_of_values(place: str, X: Any, values: dict[str, Any], first_row: int = 0) -> Part:
     """`values` has these rows' y, sample_weight, groups and cv, as far as the fit has them."""
-    labels = {name: values[name] for name in ("groups", "cv") if name in values}
+    labels: dict[str, Any] = {name: values[name] for name in ("groups", "cv") if name in values}
     return Part(place, X, values.get("y"), values.get("sample_weight"), labels, first_row)
