@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gputree.estimators.cross_validated import RegressionTreeCV as RegressionTreeCV
     from gputree.estimators.loading import load as load
+    from gputree.estimators.model_tree import ModelTree as ModelTree
     from gputree.estimators.regression_tree import RegressionTree as RegressionTree
     from gputree.evaluation import evaluate as evaluate
     from gputree.search.split_search import SplitSearch as SplitSearch
@@ -20,6 +21,7 @@ if os.path.isdir(os.path.join(_checkout, "cpu_fallback")):
 
 # scikit-learn takes over a second to import, so each name loads on first use.
 _HOMES = {
+    "ModelTree": "gputree.estimators.model_tree",
     "RegressionTree": "gputree.estimators.regression_tree",
     "RegressionTreeCV": "gputree.estimators.cross_validated",
     "SplitSearch": "gputree.search.split_search",

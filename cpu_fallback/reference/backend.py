@@ -46,7 +46,7 @@ class ReferenceBackend:
 class ReferenceFrontier:
     def __init__(self, backend: ReferenceBackend, row_sets: list[np.ndarray]) -> None:
         self._backend = backend
-        self._rows = row_sets
+        self.rows = row_sets
         self.stats = NodeStats(*map(np.array, zip(*map(self._stats, row_sets), strict=True)))
 
     def search(self, nodes: np.ndarray, rules: SplitRules, n_best: int, last: bool) -> Splits:
@@ -61,7 +61,7 @@ class ReferenceFrontier:
     def split(self, splits: Splits) -> tuple["ReferenceFrontier", np.ndarray]:
         children, placed = [], np.zeros(len(splits), int)
         for primary in splits.primaries().table:
-            own, rows = splits.table["node"] == primary["node"], self._rows[primary["node"]]
+            own, rows = splits.table["node"] == primary["node"], self.rows[primary["node"]]
             branch, placed[own] = route(splits, splits.table[own], self._backend.columns, rows)
             children += [rows[branch == b] for b in range(primary["n_branches"])]
         return ReferenceFrontier(self._backend, children), placed
@@ -87,7 +87,7 @@ class ReferenceFrontier:
                 yield feature, distinct, groups, per_row[~present].sum(axis=0)
 
     def _search(self, node: int, rules: SplitRules, n_best: int) -> Iterator[Splits]:
-        rows, weight, sse = self._rows[node], self.stats.weight[node], self.stats.sse[node]
+        rows, weight, sse = self.rows[node], self.stats.weight[node], self.stats.sse[node]
         moments = search.moments(self._deviations(rows)[1], self._backend.w[rows])
         found, counts = {}, {}
         for feature, values, groups, missing in self._groups(rows, moments):
@@ -102,7 +102,7 @@ class ReferenceFrontier:
             yield split
 
     def _mimic(self, primaries: Splits, primary: np.void, n_best: int) -> Iterator[Splits]:
-        rows = self._rows[primary["node"]]
+        rows = self.rows[primary["node"]]
         branch = branches(primaries, primary, self._backend.columns, rows)
         tallies = surrogates.tallies(branch, self._backend.w[rows])
         found = {

@@ -53,9 +53,14 @@ def bin_table(
 
 
 def _sample(targets: Targets, peers: Peers) -> np.ndarray:
-    """One row from each of many equal stretches, so that periodic data cannot fool it."""
     n, total = targets.n_usable, peers.total(targets.n_usable)
-    size = -(-min(total, max(2048, min(total // 16, 16_384))) * n // total)
+    return spread_sample(targets, -(-max(2048, min(total // 16, 16_384)) * n // total))
+
+
+def spread_sample(targets: Targets, size: int) -> np.ndarray:
+    """One row from each of many equal stretches, so that periodic data cannot fool it."""
+    n = targets.n_usable
+    size = min(size, n)
     steps = np.arange(size)
     jitter = (steps * 0.6180339887498949) % 1 if size < n else 0
     picks = np.minimum((steps + jitter) * (n / max(size, 1)), n - 1).astype(np.int32)

@@ -13,10 +13,13 @@ from gputree.tables.results import Table
 SAME_COMPLEXITY = 1e-9
 
 
-def leaf_prices(forest: Tree) -> np.ndarray:
-    """For each split, the price per leaf, in SSE, at which pruning removes it."""
+def leaf_prices(forest: Tree, falls: np.ndarray | None = None) -> np.ndarray:
+    """For each split, the price per leaf, in SSE, at which pruning removes it.
+
+    `falls` replaces what each node's split saves, and may be negative.
+    """
     groups = np.zeros(forest.n_nodes, GROUP)
-    groups["fall"] = forest.sse_fall
+    groups["fall"] = forest.sse_fall if falls is None else falls
     prices = np.zeros(forest.n_nodes)
     host_device().launch(
         find_complexities, 1, forest.n_children, forest.first_child, groups, prices, work=0

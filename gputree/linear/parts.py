@@ -6,6 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gputree.core.tree import Tree
+from gputree.tables.schema import Feature
+from gputree.text.values import SECONDS_PER_DAY, TICKS_PER_SECOND
+
+
+def printed_ticks(feature: Feature) -> int:
+    """How many of a feature's units a printed formula counts as one: a day, or a second."""
+    if not feature.unit:
+        return 1
+    dated = feature.kind in ("date", "datetime")
+    return TICKS_PER_SECOND[feature.unit] * (SECONDS_PER_DAY if dated else 1)
 
 
 @dataclass(frozen=True, eq=False)

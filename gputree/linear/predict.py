@@ -70,13 +70,15 @@ class DeviceCommittee:
         self._device.launch(average, n_blocks(n), n_members, *limits, total, work=n)
 
 
-def placed(
-    device: Device, terms: TermTable, axes: Axes, columns: Array, n_rows: int, width: int = 0
-) -> Array:
-    """Every row's coordinates, padded with zeros to `width`."""
-    points = device.zeros((n_rows, max(width, len(axes.features))), np.float32)
-    work = 2 * n_rows * len(axes.features)
-    device.launch(place_rows, n_blocks(n_rows), terms, axes, columns, points, work=work)
+def place(device: Device, terms: TermTable, axes: Axes, columns: Array, points: Array) -> None:
+    n, work = points.shape[0], 2 * points.shape[0] * len(axes.features)
+    device.launch(place_rows, n_blocks(n), terms, axes, columns, points, work=work)
+
+
+def placed(device: Device, terms: TermTable, axes: Axes, columns: Array, n_rows: int) -> Array:
+    """Every row's coordinates."""
+    points = device.empty((n_rows, len(axes.features)), np.float32)
+    place(device, terms, axes, columns, points)
     return points
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gputree.atomic import write_atomically
-from gputree.models import stored_model
+from gputree.models import stored_model, stored_model_tree
 from gputree.models.container import ModelFileError, damaged, seal, unseal
 from gputree.models.model import Model
+from gputree.models.model_tree import ModelTreeModel
 from gputree.models.stored_parts import stored_value
 from gputree.models.validation import InvalidModelError
 
@@ -27,7 +28,10 @@ class Codec(NamedTuple):
 
 
 # By the file's "kind".
-CODECS = {"regression_tree": Codec(Model, stored_model.pack, stored_model.unpack)}
+CODECS = {
+    "regression_tree": Codec(Model, stored_model.pack, stored_model.unpack),
+    "model_tree": Codec(ModelTreeModel, stored_model_tree.pack, stored_model_tree.unpack),
+}
 
 
 def save_model(model: Any, path: str | PathLike) -> None:

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gputree.models.model import Model
+from gputree.models.model_tree import ModelTreeModel
 from gputree.text.conditions import Condition
+from gputree.text.formula_rules import FormulaRule, formula_rules
+from gputree.text.formula_summary import terms_text
 from gputree.text.means import means_formatter
 from gputree.text.paths import leaf_conditions
 from gputree.text.printed import Printed
@@ -32,11 +35,13 @@ class Rule(Printed):
         return "\n".join(lines)
 
 
-class Rules(Printed, list[Rule]):
+class Rules(Printed, list[Rule | FormulaRule]):
     """A list of rules. `print` shows them all, and a prompt only the first few of a long list."""
 
+    notes: tuple[str, ...] = ()  # what it takes to apply them
+
     def __str__(self) -> str:
-        return _joined(self)
+        return _joined([*self, *self.notes])
 
     def __repr__(self) -> str:
         if len(self) <= _SHOWN_RULES:
@@ -45,8 +50,12 @@ class Rules(Printed, list[Rule]):
         return _joined([*self[:_SHOWN_RULES], f"... {rest}: print() shows them all"])
 
 
-def rules(model: Model) -> Rules:
+def rules(model: Model | ModelTreeModel) -> Rules:
     """From the leftmost leaf to the rightmost."""
+    if isinstance(model, ModelTreeModel):
+        found = Rules(formula_rules(model))
+        found.notes = tuple(filter(None, [terms_text(model)]))
+        return found
     schema, tree = model.schema, model.tree
     outcome = means_formatter(schema, tree, max_targets=None)
     found = Rules()

@@ -1,10 +1,9 @@
 """A model tree's formulas, rounded for pictures and the report."""
 
-import numpy as np
-
-from gputree.linear.parts import Committee, Member
-from gputree.tables.schema import Feature, Schema
-from gputree.text.values import counted, mean_formatter, name_text, number_text
+from gputree.linear.parts import Committee, Member, printed_ticks
+from gputree.tables.schema import Schema
+from gputree.text.formula_rules import ranked_terms, term_text
+from gputree.text.values import counted, mean_formatter, number_text
 
 
 def formula_lines(
@@ -12,12 +11,12 @@ def formula_lines(
 ) -> list[str]:
     """The intercept, then a line for each term. Those that vary most in the leaf come first."""
     slopes = member.coefficients[leaf]
-    used = np.flatnonzero(slopes)
-    used = used[np.argsort(-np.abs(slopes * member.spread[leaf])[used], kind="stable")]
+    used = ranked_terms(member, leaf)
     lines = [mean_formatter(member.tree)(member.intercept[leaf])]
     for j in used[:max_terms]:
         sign = "-" if slopes[j] < 0 else "+"
-        lines.append(f"{sign} {number_text(abs(slopes[j]))} * {_term(schema.features[j])}")
+        size = number_text(abs(slopes[j]) * printed_ticks(schema.features[j]))
+        lines.append(f"{sign} {size} * {term_text(schema.features[j])}")
     if rest := len(used[len(lines) - 1 :]):
         lines.append(f"+ {counted(rest, 'more term')}")
     return lines
@@ -33,10 +32,3 @@ def left_out(committee: Committee) -> list[str]:
             f"Predictions are corrected by {counted(committee.neighbours.count, 'neighbour')}"
         )
     return notes
-
-
-def _term(feature: Feature) -> str:
-    name = name_text(feature.name)
-    if feature.levels:
-        return f"effect({name})"
-    return f"{feature.unit}({name})" if feature.unit else name

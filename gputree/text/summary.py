@@ -7,7 +7,9 @@ import numpy as np
 from gputree.arguments import check_whole
 from gputree.core.splits import PRIMARY
 from gputree.models.model import Model
+from gputree.models.model_tree import ModelTreeModel
 from gputree.text.conditions import branch_text
+from gputree.text.formula_summary import formula_summary
 from gputree.text.means import means_formatter
 from gputree.text.nodes import is_weighted, splits
 from gputree.text.outline import leaves_under, nodes_down_to, shown_depth
@@ -22,7 +24,7 @@ _MAX_INDENT = 24
 
 
 def summary(
-    model: Model,
+    model: Model | ModelTreeModel,
     *,
     max_depth: int | None = None,
     max_leaves: int | None = 64,
@@ -36,11 +38,15 @@ def summary(
         every node, every level of a category and every row of the cp table.
     details: how many nodes, from the top, list their competitors and surrogates. None is all.
     digits: significant digits of means and errors.
+
+    A model tree lists its rules instead, all of them if `max_leaves` is None.
     """
     check_whole("details", details, 0, optional=True)
     check_whole("digits", digits, 1)
     depth = shown_depth(model.tree, max_depth, max_leaves)
     brief = max_leaves is not None
+    if isinstance(model, ModelTreeModel):
+        return formula_summary(model, brief, digits)
     max_levels = _MAX_LEVELS if brief else None
     sections = [
         heading(model, digits),

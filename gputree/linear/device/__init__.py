@@ -1,0 +1,1 @@
+"""Model trees on the CPU and CUDA backends: the launches of their stages."""

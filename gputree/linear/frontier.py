@@ -1,0 +1,208 @@
+"""A frontier that chooses among a few candidate splits by fitting their children."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gputree.core.device import Device
+from gputree.core.protocol import Frontier, SplitRules
+from gputree.core.ranges import batches, rank_in_run
+from gputree.core.splits import LEVELS, THRESHOLD, UNDECIDED, Splits
+from gputree.linear.protocol import N_CANDIDATES, VARIANCE_FLOOR, Rows, Wanted
+from gputree.linear.ridge import Fits, fit_residuals
+
+# Penalties, in rows, on the root's coefficients and on a child's distance from its parent's.
+ROOT_PENALTY, PENALTY = 1.0, 40.0
+# A candidate keeps this share of its node's rows on each side.
+LEAST_SHARE = 0.1
+# Interactions are sought in nodes of this many rows, or of this share of all, among so many axes.
+INTERACTION_ROWS, INTERACTION_SHARE, INTERACTION_AXES = 1000, 0.125, 20
+# A threshold is moved if its split removes this share of the SSE, and the move this much noise.
+# It moves again if that saved this share of what is left.
+DECISIVE, WORTH_MOVING, WORTH_REPEATING, MAX_MOVES = 0.15, 8.0, 0.05, 4
+# A branch ends after this many splits in a row that do not pay.
+MAX_UNPAID = 2
+# The Gram matrices of one batch of nodes.
+BATCH_BYTES = 32 << 20
+FROZEN = 1e30
+LEVEL_DF = 1.0
+MASK_AXES = False
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the frontiers of one member share. The lists gain an entry for each depth."""
+
+    rows: Rows
+    host: Device
+    n_features: int
+    axis_features: np.ndarray
+    frozen: np.ndarray  # per axis: its coefficient stays at `start`
+    start: np.ndarray  # the formula that the root improves on
+    split_df: float  # what a split must remove beyond its children's degrees of freedom
+    feature_share: float  # of the features that each node may cut
+    random: np.random.Generator
+    fits: list[Fits] = field(default_factory=list)
+    ranges: list[np.ndarray] = field(default_factory=list)
+
+    def stiffness(self, n: int) -> np.ndarray:
+        return np.tile(np.where(self.frozen, FROZEN, 1.0), (n, 1))
+
+
+def model_root(context: Context) -> "ModelFrontier":
+    rows, inner, start = context.rows, context.rows.root(), context.start[None]
+    rows.visit(inner, start)
+    everything = rows.sides(inner, np.zeros(1, np.int64), Splits()).grams[:, 0, 0].copy()
+    stiffness = context.stiffness(1)
+    fits = fit_residuals(
+        context.host, everything, inner.stats.n_rows, start, stiffness, ROOT_PENALTY
+    )
+    return ModelFrontier(context, inner, fits, np.zeros(1, np.int64))
+
+
+class ModelFrontier:
+    """Wraps a backend's frontier. A split's `gain` is the SSE that it saves, less its charge."""
+
+    def __init__(self, context: Context, inner: Frontier, fits: Fits, unpaid: np.ndarray) -> None:
+        self._context, self._inner, self._fits, self._unpaid = context, inner, fits, unpaid
+        self.stats = inner.stats
+        self._children = fits.take(np.zeros(0, int))
+        context.fits.append(fits)
+        context.ranges.append(context.rows.visit(inner, fits.formula))
+
+    def search(self, nodes: np.ndarray, rules: SplitRules, n_best: int, last: bool) -> Splits:
+        nodes = nodes[~self._fits.is_exact[nodes] & (self._unpaid[nodes] < MAX_UNPAID)]
+        if not len(nodes):
+            return Splits()
+        size = 2 * N_CANDIDATES * 8 * (self._fits.formula.shape[1] + 1) ** 2
+        parts = batches(np.full(len(nodes), size), BATCH_BYTES)
+        found = [self._search(nodes[part], rules.min_leaf) for part in parts]
+        self._children = Fits.joined([children for _, children in found])
+        return Splits.merged([splits for splits, _ in found])
+
+    def surrogates(self, primaries: Splits, rules: SplitRules, n_best: int) -> Splits:
+        return self._inner.surrogates(primaries, rules, n_best)
+
+    def split(self, splits: Splits) -> tuple["ModelFrontier", np.ndarray]:
+        """Takes all that the last search found."""
+        inner, placed = self._inner.split(splits)
+        unpaid = np.where(splits.table["gain"] > 0, 0, self._unpaid[splits.table["node"]] + 1)
+        return ModelFrontier(self._context, inner, self._children, unpaid.repeat(2)), placed
+
+    def _search(self, nodes: np.ndarray, min_leaf: int) -> tuple[Splits, Fits]:
+        """At most one split for each node, and the fits of its children."""
+        rows, fits = self._context.rows, self._fits
+        self._mask = np.ones((len(fits.sse), self._context.n_features), bool)
+        wanted = self._wanted(nodes, min_leaf)
+        self._mask[nodes] = wanted.features
+        candidates = _distinct(rows.candidates(self._inner, wanted))
+        splits, children = self._best(*self._fitted(candidates, min_leaf))
+        table = splits.table
+        moving = (table["kind"] == THRESHOLD) & (table["gain"] > DECISIVE * fits.sse[table["node"]])
+        for _ in range(MAX_MOVES):
+            if moving.any():
+                moving = self._move(splits, children, np.flatnonzero(moving), min_leaf)
+        lighter = children.weight[::2] < children.weight[1::2]
+        table["missing"][table["count"] == fits.n_rows[table["node"]]] = UNDECIDED
+        table["default"] = lighter
+        return splits, children
+
+    def _wanted(self, nodes: np.ndarray, min_leaf: int) -> Wanted:
+        context, fits = self._context, self._fits.take(nodes)
+        features = np.ones((len(nodes), context.n_features), bool)
+        if context.feature_share < 1:
+            features[:, max(1, round(context.feature_share * context.n_features)) :] = False
+            features = context.random.permuted(features, axis=1)
+        strength = fits.formula[:, :-1] ** 2 * fits.variance
+        axes = np.sort(np.argsort(-strength, axis=1, kind="stable")[:, :INTERACTION_AXES], axis=1)
+        enough = min(INTERACTION_ROWS, INTERACTION_SHARE * context.fits[0].n_rows[0])
+        return Wanted(
+            node=nodes,
+            least=np.maximum(min_leaf, np.ceil(LEAST_SHARE * fits.n_rows)),
+            features=features,
+            rms=np.sqrt(fits.sse / fits.weight),
+            interacts=fits.n_rows >= enough,
+            axes=axes,
+            axis_centre=np.take_along_axis(fits.mean, axes, 1),
+            axis_scale=(np.take_along_axis(fits.variance, axes, 1) + VARIANCE_FLOOR) ** -0.5,
+        )
+
+    def _fitted(self, candidates: Splits, min_leaf: int) -> tuple[Splits, Fits]:
+        """The candidates whose sides are large enough, with gains and counts, and those sides."""
+        context, fits = self._context, self._fits
+        if not len(candidates):
+            return candidates, fits.take(np.zeros(0, int))
+        nodes, at = np.unique(candidates.table["node"].astype(np.int64), return_inverse=True)
+        sides, rank = context.rows.sides(self._inner, nodes, candidates), rank_in_run(at)
+        allowed = sides.n_rows[at, rank].min(axis=1) >= min_leaf
+        splits, at, rank = candidates.take(allowed), at[allowed], rank[allowed]
+        table, node = splits.table, nodes[at]
+        stiffness = context.stiffness(2 * len(node))
+        if MASK_AXES:
+            stiffness[~self._mask[node.repeat(2)][:, context.axis_features]] = FROZEN
+        children = fit_residuals(
+            context.host,
+            sides.grams[at, rank].reshape(-1, *sides.grams.shape[3:]),
+            sides.n_rows[at, rank].ravel(),
+            fits.formula[node.repeat(2)],
+            stiffness,
+            PENALTY,
+        )
+        table["count"] = fits.n_rows[node] - sides.n_missing[at, rank]
+        df = _pairs(children.df) + context.split_df + self._grouping_df(splits)
+        table["gain"] = fits.sse[node] - _pairs(children.sse) - df * fits.noise[node]
+        return splits, children
+
+    def _grouping_df(self, splits: Splits) -> np.ndarray:
+        """The best grouping of many levels removes about this much noise by chance."""
+        table = splits.table
+        levels = np.minimum(table["level_count"], self._fits.n_rows[table["node"]])
+        return LEVEL_DF * np.where(table["kind"] == LEVELS, np.maximum(levels - 2, 0), 0)
+
+    def _best(self, splits: Splits, children: Fits) -> tuple[Splits, Fits]:
+        """For each node, the candidate that is best by Akaike's criterion."""
+        node = splits.table["node"]
+        score = splits.table["gain"] - _pairs(children.df) * self._fits.noise[node]
+        order = np.lexsort((-score, node))
+        best = order[rank_in_run(node[order]) == 0]
+        return splits.take(best), children.take(_both(best))
+
+    def _move(self, splits: Splits, children: Fits, at: np.ndarray, min_leaf: int) -> np.ndarray:
+        """Improve these thresholds in place, and flag those to try again.
+
+        A candidate lies at the edge of a bin, and knows of no formula but its parent's.
+        """
+        fits, node, own = self._fits, splits.table["node"][at], children.take(_both(at))
+        changes = own.formula.reshape(len(at), 2, -1) - fits.formula[node, None]
+        moved = self._context.rows.moved(
+            self._inner, splits.take(at), changes, fits.sse[node], min_leaf
+        )
+        noise = _pairs(own.sse) / np.maximum(fits.n_rows[node] - _pairs(own.df), 1.0)
+        worth = moved.table["gain"] > WORTH_MOVING * noise[node.searchsorted(moved.table["node"])]
+        moved, refitted = self._fitted(moved.take(worth), min_leaf)
+        at = splits.table["node"].searchsorted(moved.table["node"])
+        better = np.flatnonzero(moved.table["gain"] > splits.table["gain"][at])
+        saved = moved.table["gain"] - splits.table["gain"][at]
+        again = at[saved > WORTH_REPEATING * _pairs(refitted.sse)]
+        splits.table[at[better]] = moved.table[better]
+        for old, new in zip(children, refitted, strict=True):
+            old[_both(at[better])] = new[_both(better)]
+        return np.isin(np.arange(len(splits)), again)
+
+
+def _distinct(candidates: Splits) -> Splits:
+    """Without the thresholds that a node has already."""
+    table, is_new = candidates.table, np.ones(len(candidates), bool)
+    for step in range(1, N_CANDIDATES):
+        names = ("node", "feature", "threshold", "residual", "missing")
+        is_new[step:] &= ~np.all([table[name][step:] == table[name][:-step] for name in names], 0)
+    return candidates.take(is_new)
+
+
+def _pairs(per_child: np.ndarray) -> np.ndarray:
+    return per_child[::2] + per_child[1::2]
+
+
+def _both(splits: np.ndarray) -> np.ndarray:
+    """The positions of these splits' children."""
+    return (2 * splits[:, None] + np.arange(2)).ravel()
