@@ -43,7 +43,8 @@ def run() -> Iterator[dict]:
     yield _beside_xgboost("narrow, 100M x 16", *tables.friedman(10**8, 16, cupy), 3)
     yield _beside_xgboost("wide, 250,000 x 2,000", *tables.friedman(250_000, 2000, cupy), 3)
     for name, make in tables.reshaped(5_000_000, 50, cupy).items():
-        yield _beside_xgboost(f"{name}, 5M x 50", *make(), 3)
+        X, y = make()
+        yield _beside_xgboost(f"{name}, 5M x 50", X, y, 3)
     for n in (10**5, 10**6, 10**7):
         fit = partial(
             ModelTree(backend="cuda").fit, *tables.friedman(n, 50 if n > 10**5 else 20, cupy)

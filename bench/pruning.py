@@ -26,7 +26,7 @@ def run() -> Iterator[dict]:
             {"missing": "surrogate", "n_competitors": 4},
         ),
     ):
-        ours = _seconds(RegressionTreeCV(**options), X, y)
+        ours = _seconds(RegressionTreeCV().set_params(**options), X, y)
         if rpart := peers.rpart_seconds(X, y, f"cp=1e-4, xval=10, {control}"):
             yield versus(f"flights, 10 folds, {name}", ours, "rpart", rpart, 10)
 
@@ -45,9 +45,9 @@ def run() -> Iterator[dict]:
 
     backend = prepare(*tables.friedman(1_000_000, 5), None, None, Placement("cpu")).backend
     grown = measure(lambda: grow(backend, [None], Growth(SplitRules(min_leaf=1), min_split=2)))
-    table = measure(lambda: cp_table(prune(grown.result, 0.0), 0.0))
+    listed = measure(lambda: cp_table(prune(grown.result, 0.0), 0.0))
     name = f"cp table of {grown.result.n_leaves:,} leaves"
-    yield versus(name, table.seconds, "growing them", grown.seconds, 1)
+    yield versus(name, listed.seconds, "growing them", grown.seconds, 1)
 
 
 def _seconds(estimator: Any, X: Any, y: Any) -> float:

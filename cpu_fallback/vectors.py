@@ -46,7 +46,7 @@ def count_below(_: Any, array: Any, start: Any, key: Any) -> Any:
     """How many of array.flat[start : start + 16] are less than the key, for contiguous int64."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = _vector_at(context, builder, signature.args[0], *arguments[:2], 16)
+        values = _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 16)
         keys = ir.Constant(ir.VectorType(I64, 16), ir.Undefined)
         for lane in range(16):
             keys = builder.insert_element(keys, arguments[2], cgutils.int32_t(lane))

@@ -67,7 +67,7 @@ def array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarra
     n_bytes = math.prod(shape) * dtype.itemsize
     if not n_bytes:
         return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, (ctypes.c_uint8 * n_bytes).from_address(address))
+    return np.ndarray(shape, dtype, memoryview((ctypes.c_uint8 * n_bytes).from_address(address)))
 
 
 class Arguments:

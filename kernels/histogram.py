@@ -28,7 +28,7 @@ from gputree.core.sums import (
     takes_part,
 )
 from gputree.kernels.arrays import contiguous
-from gputree.kernels.toolkit import cuda, types
+from gputree.kernels.toolkit import cuda, int64, types
 
 if TYPE_CHECKING:
     from gputree.kernels.device import CudaDevice
@@ -70,7 +70,7 @@ def build_histograms(
         int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum()) * per_tile // (4 * card.processors)
     )
     tiles, _ = tile(tasks[:, FIRST_SLOT:PLACE], max(device.sizes.tile_rows, even))
-    bins = batch.bins
+    bins: Array = batch.bins
     eights = contiguous(bins, bins.address, (len(bins), bins.shape[1] // 8), np.dtype(np.int64))
     sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * pool.shape[3])
     device.launch(clear_sheet, len(tasks) * pool.shape[1], tasks, sheets)
@@ -164,7 +164,7 @@ def add_tile(
     cuda.syncthreads()
 
     for cell in range(worker.lane, plane, worker.lanes):
-        feature, count = 8 * first_eight + cell % group, np.int64(shared[cell])
+        feature, count = 8 * first_eight + cell % group, int64(shared[cell])
         if layout.first_feature <= feature < layout.end_feature and (count or not counts):
             sums = pool[task[PLACE], feature - layout.first_feature, cell // group]
             if counts:
@@ -174,7 +174,7 @@ def add_tile(
             for k in range(words):
                 low, high = shared[cell + (2 * k + 1) * plane], shared[cell + (2 * k + 2) * plane]
                 if low or high:
-                    team_add(sums, word + k, np.int64(high) << 32 | np.int64(low))
+                    team_add(sums, word + k, int64(high) << 32 | int64(low))
     cuda.syncthreads()
 
 
@@ -189,5 +189,5 @@ def add_wide(shared: np.ndarray, cell: int, plane: int, value: int) -> None:
     old value tells whether this very addition carried.
     """
     low = value & LOW_HALF
-    carry = (np.int64(cuda.atomic.add(shared, np.uint32(cell), np.uint32(low))) + low) >> 32
+    carry = (int64(cuda.atomic.add(shared, np.uint32(cell), np.uint32(low))) + low) >> 32
     cuda.atomic.add(shared, np.uint32(cell + plane), np.uint32(((value >> 32) + carry) & LOW_HALF))

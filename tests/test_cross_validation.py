@@ -5,7 +5,8 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedKFol
 from gputree import RegressionTree, RegressionTreeCV
 from gputree.core.inputs import Targets
 from gputree.core.peers import ALONE
-from gputree.growing.folds import Share, make_folds
+from gputree.growing.folds import make_folds
+from gputree.growing.share import Share
 
 rng = np.random.default_rng(0)
 X = rng.random((400, 3))

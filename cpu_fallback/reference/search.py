@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def gain(branches: np.ndarray, rules: SplitRules) -> np.ndarray:
     return np.where((branches[..., ROWS] >= rules.min_leaf).all(axis=0), fall, 0.0)
 
 
-def one_split(levels: np.ndarray | None = None, **fields: float) -> Splits:
+def one_split(levels: np.ndarray | None = None, **fields: Any) -> Splits:
     table = np.zeros(1, SPLIT)
     blank = {"threshold": np.nan, "n_branches": 2, "missing": UNDECIDED}
     for name, value in (blank | fields).items():

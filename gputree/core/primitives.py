@@ -1,7 +1,8 @@
 """The few operations that each device implements in its own way.
 
 Stages and formulas call these by name, and `compiling.specialise` puts the device's versions in
-their place; a version named `..._of_one` is taken where sums have one target. The bodies here say what each one means, and are what the CUDA simulator runs.
+their place; one named `..._of_one` is taken where sums have one target. The bodies here say what
+each one means, and are what the CUDA simulator runs.
 """
 
 import ctypes

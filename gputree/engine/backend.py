@@ -84,5 +84,5 @@ class DeviceBackend:
             return numbered(self._empty, n_rows)
         if usable is None and any(rows is None for rows in row_sets):
             usable = np.arange(n_rows, dtype=np.int32)
-        listed = [usable if rows is None else rows for rows in row_sets]
+        listed: list[Array] = [usable if rows is None else rows for rows in row_sets]
         return self.device.put(np.concatenate(listed, dtype=np.int32))

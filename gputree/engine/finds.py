@@ -25,7 +25,7 @@ class Finds:
     def __init__(self, nodes: Nodes, which: np.ndarray, caps: np.ndarray) -> None:
         self._nodes, self._caps, self._n_levels = nodes, caps, nodes.table.n_levels
         self.which = which
-        self.grid = np.zeros(caps.shape, FIND)
+        self.grid: np.ndarray = np.zeros(caps.shape, FIND)
         self.levels = no_levels()
 
     def from_rows(self) -> "Finds":

@@ -26,7 +26,7 @@ class Inheritance(NamedTuple):
     same_frame: np.ndarray  # whether the smaller sibling has that frame too
 
 
-NO_INHERITANCE = Inheritance(*np.zeros((3, 0), np.int64), np.zeros(0, bool))
+NO_INHERITANCE = Inheritance(*(np.zeros(0, dtype) for dtype in (int, int, int, bool)))
 
 
 class Built(NamedTuple):

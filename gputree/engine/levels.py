@@ -8,7 +8,8 @@ from gputree.core.gains import FIND
 from gputree.core.inputs import Array
 from gputree.core.ranges import batches, starts_of
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
-from gputree.core.stages.levels import AXIS_ROOM, split_levels
+from gputree.core.stages.levels import split_levels
+from gputree.core.stages.principal_axis import AXIS_ROOM
 from gputree.core.stages.tally import Tally, tally_rows
 from gputree.core.stages.tiles import tile
 from gputree.core.sums import SUMS

@@ -11,7 +11,7 @@ from gputree.core.peers import Peers
 from gputree.core.sums import N_BINS, SUMS
 
 # A row in a node costs its number in the root, twice more while it moves, and its branch. If one
-# bin holds all of a node's rows, each also needs a place in two lists of survivors, and a finer bin.
+# bin holds all of a node's rows, each also needs a place in two lists of survivors and a byte.
 BYTES_PER_SLOT = 16
 BYTES_PER_SURVIVOR = 10
 BYTES_PER_CUT = 25
@@ -105,8 +105,9 @@ def plan_budget(
     n = max(targets.n_usable, 1)
     more_trees = min(share, 6 * batch) // (BYTES_PER_SLOT * n)
     trees = 1 if far_bins or far_rows else min(1 + more_trees, MAX_ROWS // n)
-    sizes = peers.combine(np.minimum, np.array([pool, min(share, 8 * pool), batch, trees])).tolist()
-    return Budget(*sizes, far_columns, far_bins, far_rows, 2 * share)
+    own = np.array([pool, min(share, 8 * pool), batch, trees])
+    pool, largest, batch, trees = peers.combine(np.minimum, own).tolist()
+    return Budget(pool, largest, batch, trees, far_columns, far_bins, far_rows, 2 * share)
 
 
 def in_bytes(n_bytes: int) -> str:

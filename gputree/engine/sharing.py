@@ -22,7 +22,7 @@ from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
 from gputree.core.sums import COUNT, N_BINS
 from gputree.engine.nodes import Nodes, read_only, spans_of
 
-_WIDENED = {FLOAT32: FLOAT64, INT32: INT64, UINT8: INT64}
+_WIDENED: dict[int, int] = {FLOAT32: FLOAT64, INT32: INT64, UINT8: INT64}
 
 
 def build_shared_histograms(nodes: Nodes, tasks: np.ndarray, features: slice, pool: Array) -> None:
@@ -90,7 +90,10 @@ def _pooled(
     columns = np.empty((len(storage), 3), np.int64)
     # With one cell to a row, every feature reads the same column.
     columns[:, 0] = device.address(cells) + 8 * (first_cell + np.arange(len(storage)) % n_cells)
-    columns[:, 1], columns[:, 2] = packed.shape[1] * 8, [_WIDENED.get(s, s) for s in storage]
+    columns[:, 1], columns[:, 2] = (
+        packed.shape[1] * 8,
+        [_WIDENED.get(s, s) for s in map(int, storage)],
+    )
     batch = batch._replace(
         columns=device.put(columns),
         bins=part(slice(first_cell + n_cells, None), np.uint8),
@@ -101,7 +104,9 @@ def _pooled(
         branch=part(BRANCH, np.int32),
     )
     table = replace(nodes.table, blocks=(cells,))
-    return replace(nodes, batch=batch, table=table, peers=ALONE), spans_of(sum(all_lengths))
+    return replace(nodes, batch=batch, table=table, peers=ALONE), spans_of(
+        np.sum(all_lengths, axis=0)
+    )
 
 
 def merged_tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> Tally:

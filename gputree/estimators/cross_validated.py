@@ -9,9 +9,10 @@ from gputree.arguments import check_choice, check_whole
 from gputree.estimators.regression_tree import RegressionTree
 from gputree.growing.cross_validation import chosen_row, cross_validate
 from gputree.growing.fitting import part_of
-from gputree.growing.folds import Share, make_folds
+from gputree.growing.folds import make_folds
 from gputree.growing.grower import Progress
 from gputree.growing.options import growth_of
+from gputree.growing.share import Share
 from gputree.models.model import Model
 from gputree.search.prepared import Prepared
 

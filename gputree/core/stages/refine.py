@@ -51,7 +51,7 @@ def open_segments(
     """An item is a job, whose segments and members are numbered from `starts[item]`.
 
     `spans` gets each segment's range of members and of keys.
-    `flags[item, b]` says whether bin b is alive, and `cursors[item, b]` is its first member's place.
+    `flags[item, b]` says whether bin b is alive, and `cursors[item, b]` where its members start.
     """
     job, words = jobs[item], n_words(batch)
     sheet, segment, member = sheets[job["sheet"]], starts[item, 0], starts[item, 1]
@@ -86,7 +86,7 @@ def collect(
     cursors: np.ndarray,
     members: np.ndarray,
 ) -> None:
-    """An item is a tile of one node's slots, for the jobs `groups[owner]` to `groups[owner + 1]`."""
+    """An item is a tile of a node's slots, for jobs `groups[owner]` to `groups[owner + 1]`."""
     first, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
     own_features, own_flags = features[first:last], flags[first:last]
     firsts, lasts = batch.bins[:, features[first]], batch.bins[:, features[last - 1]]
