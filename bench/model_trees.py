@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def run() -> list[dict]:
     return rows + list(speeds())
 
 
-def reference_scores(folder: Path) -> Iterator[dict]:
+def reference_scores(folder: Path, modes: Iterable[str] = MODES) -> Iterator[dict]:
     for case in json.loads((folder / "cubist" / "accuracy.json").read_text())["datasets"]:
         frame = _rdataset(case["package"], case["item"])
         frame = frame[frame[case["target"]].notna()]
@@ -58,8 +58,8 @@ def reference_scores(folder: Path) -> Iterator[dict]:
         y = frame[case["target"]].to_numpy(float)
         if len(y) != case["rows"]:
             raise ValueError(f"{case['item']} has {len(y):,} rows, not {case['rows']:,}.")
-        for mode, (options, _) in MODES.items():
-            ours = held_out_rmse(partial(ModelTree, **options), X, y)
+        for mode in modes:
+            ours = held_out_rmse(partial(ModelTree, **MODES[mode][0]), X, y)
             yield _score(case["item"], mode, ours, case["scores"][mode]["rmse"])
 
 

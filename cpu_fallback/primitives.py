@@ -22,6 +22,8 @@ load_uint8 = intrinsic(loader(types, types.uint8, types.int64))
 own_sums = intrinsic(sums_room(types, cgutils, in_registers=False))
 own_sums_of_one = intrinsic(sums_room(types, cgutils, in_registers=True))
 add_of_one, copy_of_one, count_below = vectors.add_four, vectors.copy_four, vectors.count_below
+four_zeros, load_four = vectors.four_zeros, vectors.load_four
+plus_times, add_four_to = vectors.plus_times, vectors.add_four_to
 unsigned = np.uint64
 
 

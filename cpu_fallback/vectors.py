@@ -5,9 +5,18 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
 I64 = ir.IntType(64)
+FLOATS, DOUBLES = ir.VectorType(ir.FloatType(), 4), ir.VectorType(ir.DoubleType(), 4)
+
+
+class FourDoubles(types.Type):
+    """A vector, where other devices have a tuple of four floats."""
+
+
+FOUR = FourDoubles("FourDoubles")
+register_model(FourDoubles)(lambda manager, kind: models.PrimitiveModel(manager, kind, DOUBLES))
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any, n: int) -> Any:
@@ -79,3 +88,44 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
     return types.int64(types.int64), lower
+
+
+def _four_floats_at(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+
+
+@intrinsic
+def four_zeros(_: Any) -> Any:
+    return FOUR(), lambda *_: ir.Constant(DOUBLES, None)
+
+
+@intrinsic
+def load_four(_: Any, values: Any, at: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = _four_floats_at(context, builder, signature, arguments, FLOATS)
+        return builder.fpext(builder.load(source, align=4), DOUBLES)
+
+    return FOUR(values, types.int64), lower
+
+
+@intrinsic
+def plus_times(_: Any, sums: Any, a: Any, b: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        factors = ir.Constant(DOUBLES, ir.Undefined)
+        for lane in range(4):
+            factors = builder.insert_element(factors, arguments[1], cgutils.int32_t(lane))
+        shape = ir.FunctionType(DOUBLES, [DOUBLES] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, shape, "llvm.fmuladd.v4f64")
+        return builder.call(fused, [factors, arguments[2], arguments[0]])
+
+    return FOUR(FOUR, types.float64, FOUR), lower
+
+
+@intrinsic
+def add_four_to(_: Any, values: Any, at: Any, sums: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target = _four_floats_at(context, builder, signature, arguments, DOUBLES)
+        builder.store(builder.fadd(builder.load(target, align=8), arguments[2]), target, 8)
+
+    return types.void(values, types.int64, FOUR), lower

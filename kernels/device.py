@@ -83,9 +83,11 @@ class CudaDevice:
         return copy
 
     def holds(self, array: Array) -> bool:
-        return on_gpu(array)
+        return isinstance(array, GpuArray) or on_gpu(array)
 
     def put(self, array: Array) -> GpuArray:
+        if isinstance(array, GpuArray):
+            return array
         if on_gpu(array):
             return self.runtime.adopt(array)
         copy = self.empty(array.shape, array.dtype)

@@ -110,6 +110,33 @@ def team_add_sums(to: np.ndarray, sums: np.ndarray, words: int) -> None:
         team_add(to, word, sums[word])
 
 
+def four_zeros() -> tuple:
+    """Four float64 sums, which a CPU keeps in one vector register."""
+    return 0.0, 0.0, 0.0, 0.0
+
+
+def load_four(values: np.ndarray, at: int) -> tuple:
+    """Four contiguous float32, widened."""
+    a, b, c, d = unsigned(at), unsigned(at + 1), unsigned(at + 2), unsigned(at + 3)
+    return (
+        np.float64(values[a]),
+        np.float64(values[b]),
+        np.float64(values[c]),
+        np.float64(values[d]),
+    )
+
+
+def plus_times(sums: tuple, a: float, b: tuple) -> tuple:
+    """sums + a * b, which a device may fuse."""
+    return sums[0] + a * b[0], sums[1] + a * b[1], sums[2] + a * b[2], sums[3] + a * b[3]
+
+
+def add_four_to(values: np.ndarray, at: int, sums: tuple) -> None:
+    """Add to four contiguous float64."""
+    for k in range(4):
+        values[unsigned(at + k)] += sums[k]
+
+
 def team_min(array: np.ndarray, index: int, value: int) -> None:
     with _atomic:
         array[index] = min(array[index], value)

@@ -1,6 +1,9 @@
 """The model tree."""
 
-from typing import Any
+import warnings
+from typing import Any, Self
+
+from sklearn.exceptions import DataConversionWarning
 
 from gputree.arguments import check_whole, checked_number
 from gputree.backends import host_device
@@ -74,6 +77,17 @@ class ModelTree(TreeEstimator):
         settings, host = self._settings(), host_device(self.n_jobs)
         committee, errors = fit_committee(table.backend, table.schema, settings, host, progress)
         return ModelTreeModel(committee=committee, errors=errors, **self._origin(table))
+
+    def _fit(self, *arguments: Any, **extra: Any) -> Self:
+        schema = super()._fit(*arguments, **extra).model_.schema
+        if not schema.flat_target and schema.targets == ("y",):
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected, so predictions will "
+                "be a column too.",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+        return self
 
     def _check(self) -> None:
         self._settings()

@@ -13,7 +13,7 @@ FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 10.0, 1e-6, 1e4
 class Effects(NamedTuple):
     slopes: np.ndarray
     effects: list[np.ndarray]
-    df: np.ndarray  # per category
+    held_back: np.ndarray  # per category: the degrees of freedom that shrinking withholds
 
 
 def level_effects(
@@ -44,4 +44,5 @@ def level_effects(
         penalties = wanted.clip(LEAST_PENALTY, MOST_PENALTY)
         if abs(previous - sse) <= TOLERANCE * sse:
             break
-    return Effects(slopes[:-1], effects, df)
+    shrunk = [p / (weight[weight > 0] + p) for p, weight in zip(penalties, weights, strict=True)]
+    return Effects(slopes[:-1], effects, np.array([each @ each for each in shrunk]))

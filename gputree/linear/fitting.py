@@ -22,7 +22,7 @@ from gputree.linear.ridge import Fits
 from gputree.linear.terms import learn_layout, sample_size
 from gputree.tables.schema import Schema
 
-# The noise that a split and a term must remove, and the share of features that a node may cut.
+# The noise that a split and a term must remove, and the share of features that a node may use.
 # Averaging forgives a committee's members more, and needs them to differ.
 ALONE = (10.0, 2.0, 1.0)
 IN_COMMITTEE = (4.0, 1.0, 0.7)
@@ -77,7 +77,7 @@ def fit_committee(
     committee = Committee(terms, tuple(members), low, high)
     errors = _errors(rows.error_sums(low, high), units)
     if settings.n_neighbors:
-        neighbours = fit_neighbours(rows, committee, axes, settings.n_neighbors, random)
+        neighbours = fit_neighbours(rows, axes, settings.n_neighbors, random)
         committee = replace(committee, neighbours=neighbours)
     return committee, errors
 

@@ -24,9 +24,8 @@ DECISIVE, WORTH_MOVING, WORTH_REPEATING, MAX_MOVES = 0.15, 8.0, 0.05, 4
 MAX_UNPAID = 2
 # The Gram matrices of one batch of nodes.
 BATCH_BYTES = 32 << 20
+# A stiffness under which a coefficient cannot change.
 FROZEN = 1e30
-LEVEL_DF = 1.0
-MASK_AXES = False
 
 
 @dataclass(frozen=True)
@@ -40,20 +39,26 @@ class Context:
     frozen: np.ndarray  # per axis: its coefficient stays at `start`
     start: np.ndarray  # the formula that the root improves on
     split_df: float  # what a split must remove beyond its children's degrees of freedom
-    feature_share: float  # of the features that each node may cut
+    feature_share: float  # of the features that each node may cut and refit
     random: np.random.Generator
     fits: list[Fits] = field(default_factory=list)
     ranges: list[np.ndarray] = field(default_factory=list)
 
-    def stiffness(self, n: int) -> np.ndarray:
-        return np.tile(np.where(self.frozen, FROZEN, 1.0), (n, 1))
+    def draw_features(self, n_nodes: int) -> np.ndarray:
+        """bool (nodes, features): which ones each node may use."""
+        n_drawn = max(1, round(self.feature_share * self.n_features))
+        first = np.tile(np.arange(self.n_features) < n_drawn, (n_nodes, 1))
+        return self.random.permuted(first, axis=1)
+
+    def stiffness(self, features: np.ndarray) -> np.ndarray:
+        return np.where(self.frozen | ~features[:, self.axis_features], FROZEN, 1.0).copy()
 
 
 def model_root(context: Context) -> "ModelFrontier":
     rows, inner, start = context.rows, context.rows.root(), context.start[None]
     rows.visit(inner, start)
     everything = rows.sides(inner, np.zeros(1, np.int64), Splits()).grams[:, 0, 0].copy()
-    stiffness = context.stiffness(1)
+    stiffness = context.stiffness(np.ones((1, context.n_features), bool))
     fits = fit_residuals(
         context.host, everything, inner.stats.n_rows, start, stiffness, ROOT_PENALTY
     )
@@ -66,6 +71,7 @@ class ModelFrontier:
     def __init__(self, context: Context, inner: Frontier, fits: Fits, unpaid: np.ndarray) -> None:
         self._context, self._inner, self._fits, self._unpaid = context, inner, fits, unpaid
         self.stats = inner.stats
+        self._features = context.draw_features(len(unpaid))
         self._children = fits.take(np.zeros(0, int))
         context.fits.append(fits)
         context.ranges.append(context.rows.visit(inner, fits.formula))
@@ -92,34 +98,26 @@ class ModelFrontier:
     def _search(self, nodes: np.ndarray, min_leaf: int) -> tuple[Splits, Fits]:
         """At most one split for each node, and the fits of its children."""
         rows, fits = self._context.rows, self._fits
-        self._mask = np.ones((len(fits.sse), self._context.n_features), bool)
-        wanted = self._wanted(nodes, min_leaf)
-        self._mask[nodes] = wanted.features
-        candidates = _distinct(rows.candidates(self._inner, wanted))
+        candidates = _distinct(rows.candidates(self._inner, self._wanted(nodes, min_leaf)))
         splits, children = self._best(*self._fitted(candidates, min_leaf))
         table = splits.table
         moving = (table["kind"] == THRESHOLD) & (table["gain"] > DECISIVE * fits.sse[table["node"]])
         for _ in range(MAX_MOVES):
             if moving.any():
                 moving = self._move(splits, children, np.flatnonzero(moving), min_leaf)
-        lighter = children.weight[::2] < children.weight[1::2]
         table["missing"][table["count"] == fits.n_rows[table["node"]]] = UNDECIDED
-        table["default"] = lighter
+        table["default"] = children.weight[1::2] > children.weight[::2]
         return splits, children
 
     def _wanted(self, nodes: np.ndarray, min_leaf: int) -> Wanted:
         context, fits = self._context, self._fits.take(nodes)
-        features = np.ones((len(nodes), context.n_features), bool)
-        if context.feature_share < 1:
-            features[:, max(1, round(context.feature_share * context.n_features)) :] = False
-            features = context.random.permuted(features, axis=1)
         strength = fits.formula[:, :-1] ** 2 * fits.variance
         axes = np.sort(np.argsort(-strength, axis=1, kind="stable")[:, :INTERACTION_AXES], axis=1)
         enough = min(INTERACTION_ROWS, INTERACTION_SHARE * context.fits[0].n_rows[0])
         return Wanted(
             node=nodes,
             least=np.maximum(min_leaf, np.ceil(LEAST_SHARE * fits.n_rows)),
-            features=features,
+            features=self._features[nodes],
             rms=np.sqrt(fits.sse / fits.weight),
             interacts=fits.n_rows >= enough,
             axes=axes,
@@ -137,15 +135,12 @@ class ModelFrontier:
         allowed = sides.n_rows[at, rank].min(axis=1) >= min_leaf
         splits, at, rank = candidates.take(allowed), at[allowed], rank[allowed]
         table, node = splits.table, nodes[at]
-        stiffness = context.stiffness(2 * len(node))
-        if MASK_AXES:
-            stiffness[~self._mask[node.repeat(2)][:, context.axis_features]] = FROZEN
         children = fit_residuals(
             context.host,
             sides.grams[at, rank].reshape(-1, *sides.grams.shape[3:]),
             sides.n_rows[at, rank].ravel(),
             fits.formula[node.repeat(2)],
-            stiffness,
+            context.stiffness(self._features[node.repeat(2)]),
             PENALTY,
         )
         table["count"] = fits.n_rows[node] - sides.n_missing[at, rank]
@@ -157,7 +152,7 @@ class ModelFrontier:
         """The best grouping of many levels removes about this much noise by chance."""
         table = splits.table
         levels = np.minimum(table["level_count"], self._fits.n_rows[table["node"]])
-        return LEVEL_DF * np.where(table["kind"] == LEVELS, np.maximum(levels - 2, 0), 0)
+        return np.where(table["kind"] == LEVELS, np.maximum(levels - 2, 0), 0)
 
     def _best(self, splits: Splits, children: Fits) -> tuple[Splits, Fits]:
         """For each node, the candidate that is best by Akaike's criterion."""

@@ -4,20 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gputree.linear.parts import Axes, Committee, Neighbours
+from gputree.linear.parts import Axes, Neighbours
 from gputree.linear.protocol import Rows
 
 TRIAL_ROWS = 2000
-POWER = 0.0
 
 
-def fit_neighbours(
-    rows: Rows, committee: Committee, axes: Axes, count: int, random: np.random.Generator
-) -> Neighbours:
+def fit_neighbours(rows: Rows, axes: Axes, count: int, random: np.random.Generator) -> Neighbours:
     """The strength is the slope of some rows' residuals on the corrections that the others give."""
-    if POWER:
-        imp = sum(m.importances() for m in committee.members)[axes.features]
-        axes = axes._replace(scale=axes.scale * (imp / imp.max() + 1e-4) ** POWER)
     points, residuals, weights = rows.stored_rows(axes)
     neighbours = Neighbours(min(count, len(points)), 1.0, axes, points, residuals, weights)
     tried = np.sort(random.choice(len(points), min(len(points), TRIAL_ROWS), replace=False))

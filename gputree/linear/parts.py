@@ -46,6 +46,11 @@ class Member:
     error: np.ndarray  # the estimated standard deviation of the formula's errors
     spread: np.ndarray  # (nodes, features): each term's standard deviation in the node
 
+    def importances(self) -> np.ndarray:
+        """The SSE that each feature's splits remove, plus the squares of its terms in the leaves."""
+        tree, squares = self.tree, (self.coefficients * self.spread)[self.tree.is_leaf] ** 2
+        return tree.importances(squares.shape[1]) + tree.weight[tree.is_leaf] @ squares
+
 
 class Axes(NamedTuple):
     """A row's coordinate k is `(term of features[k] - centre[k]) * scale[k]`."""

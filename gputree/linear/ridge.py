@@ -10,7 +10,8 @@ from gputree.linear.stages.ridge import SOLUTION, ridge_scratch, solve_ridges
 
 # Coordinates are float32, so residuals below this share of a formula's terms are rounding.
 RESOLUTION = 3e-7
-PATIENCE = 4.0
+# A penalty is lowered only where the evidence asks for one this many times smaller.
+PATIENCE = 20.0
 
 
 class Fits(NamedTuple):

@@ -17,9 +17,10 @@ CATEGORY_SAMPLE_ROWS, ROWS_PER_LEVEL = 32_768, 100
 FENCE = 100
 # Beyond this, sums and ratios of terms could overflow.
 HUGE = 1e290
-# A category whose effects use up more than this share of the rows has fitted their noise as well.
-# Its coefficient stays at 1, since any further fit to the same rows would inflate it.
-FROZEN_SHARE = 0.02
+# The effects of rare levels hold their own rows' noise, so a further fit to those rows would undo
+# their shrinking. Where that could fit this many degrees of freedom, and this share of the rows,
+# the category's coefficient stays at 1.
+FROZEN_DF, FROZEN_SHARE = 5, 0.01
 SCREENED_AT_ONCE = 16
 
 
@@ -52,11 +53,12 @@ def learn_layout(
         plain = _screened(x, y, w, _axes(x, w, fill, units, (n_labels == 0) | ordered), max_axes)
         codes = [np.nan_to_num(survey.x[:, j], nan=n_labels[j]).astype(np.intp) for j in labelled]
         found = level_effects(_coordinates(x, plain), codes, n_labels[labelled] + 1, y, w)
-        for j, own, df in zip(labelled, found.effects, found.df, strict=True):
+        frozen[labelled] = found.held_back > max(FROZEN_DF, FROZEN_SHARE * len(y))
+        for j, own in zip(labelled, found.effects, strict=True):
             for k in np.flatnonzero(plain.features == j):
                 own[:-1] += found.slopes[k] * (np.arange(n_labels[j]) - fill[j]) * plain.scale[k]
             own = rounded(own / units.scale, 1e-3 * np.abs(own).max() / units.scale)
-            effects[j], fill[j], frozen[j] = own[:-1], own[-1], df > FROZEN_SHARE * len(y)
+            effects[j], fill[j] = own[:-1], own[-1]
             low[j], high[j] = min(own.min(), 0.0), max(own.max(), 0.0)
     terms = Terms(fill, low, high, tuple(effects))
     for j in labelled:

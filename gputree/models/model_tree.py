@@ -66,13 +66,5 @@ class ModelTreeModel:
         return values[:, 0] if self.schema.flat_target else values
 
     def importances(self) -> np.ndarray:
-        """The SSE that each feature's splits remove, plus the squares of its terms in the leaves.
-
-        Committees give the mean over their members.
-        """
-        total = np.zeros(len(self.schema.features))
-        for member in self.committee.members:
-            tree = member.tree
-            squares = (member.coefficients * member.spread)[tree.is_leaf] ** 2
-            total += tree.importances(len(total)) + tree.weight[tree.is_leaf] @ squares
-        return total / len(self.committee.members)
+        """In the target's squared units, averaged over the members."""
+        return np.mean([member.importances() for member in self.committee.members], axis=0)

@@ -34,7 +34,7 @@ from gputree.linear.stages.design import Design
 # A larger node is sampled down to about this many rows. Its candidates are then fitted on all.
 SAMPLE_ROWS, INTERACTION_SAMPLE_ROWS = 8192, 2048
 # An item fills about this much histogram, which should stay in a CPU's second-level cache.
-GROUP_BYTES = 256 << 10
+GROUP_BYTES = 512 << 10
 
 
 class Best(NamedTuple):
@@ -86,7 +86,7 @@ class Proposer:
         self, frontier: DeviceFrontier, design: Design, wanted: Wanted, first: int, last: int
     ) -> list[Best]:
         """The best cuts under the scores from `first` up to `last`, some nodes at a time."""
-        words = PRODUCTS + wanted.axes.shape[1] * (first == INTERACTION)
+        words = PRODUCTS + -(-wanted.axes.shape[1] // 4) * 4 * (first == INTERACTION)
         sizes = np.full(len(wanted.node), len(self._binned) * N_BINS * words * 8)
         found = []
         for part in batches(sizes, frontier.nodes.budget):

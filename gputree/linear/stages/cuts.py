@@ -2,7 +2,7 @@
 
 A *sheet* is one feature's histogram in one node, int64 (bins, words), in fixed point so that the
 order of rows cannot matter. Its words are COUNT, WEIGHT, TARGET, RESIDUAL, and, when looking for
-interactions, the residual times each chosen axis.
+interactions, the residual times each chosen axis, padded with zeros to a multiple of four.
 """
 
 from typing import NamedTuple
@@ -11,12 +11,12 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.keys import float_key
-from gputree.core.primitives import Worker, add, nearest, prefetch_row, team_add, unsigned
+from gputree.core.primitives import Worker, add, nearest, prefetch_row, team_add_sums, unsigned
 from gputree.core.stages.tally import heap_sort
 from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
 from gputree.core.sums import N_BINS, Batch, clear
 from gputree.linear.protocol import KINK, MEAN, SHRINK, SLOPE_SHRINK
-from gputree.linear.stages.design import Design, target_of, weight_of
+from gputree.linear.stages.design import Design, prefetch_design, target_of, weight_of
 
 COUNT, WEIGHT, TARGET, RESIDUAL, PRODUCTS = range(5)
 
@@ -77,11 +77,13 @@ def fill_sheets(
     at, end = tiles[tile, OWNER], tiles[tile, END]
     node, axes, centre, scale = nodes[at], chosen.axes[at], chosen.centre[at], chosen.scale[at]
     low, high = group * len(features) // n_groups, (group + 1) * len(features) // n_groups
+    clear(own, words)
     for slot in range(tiles[tile, BEGIN] + worker.lane, end, worker.lanes):
         later = unsigned(min(slot + AHEAD, end - 1))
         row, ahead = batch.rows[unsigned(slot)], batch.rows[later]
         if row_hash(ahead) < node["sampled"]:
-            prefetch_row(design.values, ahead)
+            prefetch_design(design, ahead)
+            prefetch_row(batch.y, ahead)
             prefetch_row(batch.bins, batch.bin_rows[later])
         if row_hash(row) >= node["sampled"]:
             continue
@@ -92,18 +94,18 @@ def fill_sheets(
         w = weight_of(batch, design.units, row) * node["weight_scale"]
         y = (target_of(batch, design.units, row) - node["target_centre"]) * node["target_scale"]
         r = w * values[unsigned(design.n_axes + 1)] * node["residual_scale"]
-        weight, target, residual = max(1, nearest(w)), nearest(w * y), nearest(r)
-        for k in range(words - PRODUCTS):
+        own[COUNT], own[WEIGHT] = 1, max(1, nearest(w))
+        own[TARGET], own[RESIDUAL] = nearest(w * y), nearest(r)
+        for k in range(min(words - PRODUCTS, len(axes))):
             u = unsigned(k)
-            own[u] = nearest(r * (values[unsigned(axes[u])] - centre[u]) * scale[u])
+            own[unsigned(PRODUCTS + k)] = nearest(
+                r * (values[unsigned(axes[u])] - centre[u]) * scale[u]
+            )
         for k in range(low, high):
             sums = sheets[unsigned(at), unsigned(k), bins[unsigned(features[unsigned(k)])]]
-            team_add(sums, COUNT, 1)
-            team_add(sums, WEIGHT, weight)
-            team_add(sums, TARGET, target)
-            team_add(sums, RESIDUAL, residual)
-            for word in range(words - PRODUCTS):
-                team_add(sums, PRODUCTS + word, own[unsigned(word)])
+            team_add_sums(sums, own, 4)
+            for word in range(PRODUCTS, words, 4):
+                team_add_sums(sums[unsigned(word) :], own[unsigned(word) :], 4)
 
 
 def scan_scratch(words: int) -> int:

@@ -29,6 +29,11 @@ def target_of(batch: Batch, units: Units, row: int) -> float:
     return (batch.y[unsigned(row), 0] - units.centre) * units.scale
 
 
+def prefetch_design(design: Design, row: int) -> None:
+    for k in range(0, design.values.shape[1] + 15, 16):
+        prefetch_row(design.values[unsigned(row)], min(k, design.values.shape[1] - 1))
+
+
 def value_at(formula: np.ndarray, coordinates: np.ndarray) -> float:
     n_axes, even, odd = len(formula) - 1, 0.0, 0.0
     for k in range(0, n_axes - 1, 2):
@@ -85,7 +90,7 @@ def write_residuals(
     formula, end = formulas[tiles[item, OWNER]], tiles[item, END]
     low, high = HIGHEST, LOWEST
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(design.values, batch.rows[unsigned(min(slot + AHEAD, end - 1))])
+        prefetch_design(design, batch.rows[unsigned(min(slot + AHEAD, end - 1))])
         row = batch.rows[unsigned(slot)]
         own, key = design.values[unsigned(row)], float_key(batch.y[unsigned(row), 0])
         residual = target_of(batch, design.units, row) - value_at(formula, own)

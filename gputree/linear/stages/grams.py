@@ -8,12 +8,21 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.keys import address_in, column_of, read_value
-from gputree.core.primitives import Worker, prefetch, prefetch_row, team_add, unsigned
+from gputree.core.primitives import (
+    Worker,
+    add_four_to,
+    four_zeros,
+    load_four,
+    plus_times,
+    prefetch,
+    team_add,
+    unsigned,
+)
 from gputree.core.routing import Routes, route
 from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
 from gputree.core.sums import Batch
 from gputree.linear.protocol import N_CANDIDATES
-from gputree.linear.stages.design import Design, weight_of
+from gputree.linear.stages.design import Design, prefetch_design, weight_of
 
 N_CELLS = 1 << N_CANDIDATES
 ROW_MASK = (1 << 32) - 1
@@ -65,24 +74,6 @@ def mark_cells(
             team_add(counts[item], word, own[word])
 
 
-def four(values: np.ndarray, at: int) -> tuple:
-    return (
-        np.float64(values[unsigned(at)]),
-        np.float64(values[unsigned(at + 1)]),
-        np.float64(values[unsigned(at + 2)]),
-        np.float64(values[unsigned(at + 3)]),
-    )
-
-
-def plus_times(sums: tuple, a: float, b: tuple) -> tuple:
-    return sums[0] + a * b[0], sums[1] + a * b[1], sums[2] + a * b[2], sums[3] + a * b[3]
-
-
-def add_to(values: np.ndarray, at: int, sums: tuple) -> None:
-    for k in range(SQUARE):
-        values[unsigned(at + k)] += sums[k]
-
-
 @stage("partial", team=True)
 def sum_squares(
     item: int,
@@ -101,21 +92,27 @@ def sum_squares(
     """
     gram, end = partial[item], tiles[item, END]
     for start in range(tiles[item, BEGIN], end, CHUNK):
-        for place in range(start + CHUNK, min(start + 2 * CHUNK, end)):
-            prefetch_row(design.values, keys[unsigned(place)] & ROW_MASK)
+        for place in range(
+            start + CHUNK + worker.lane, min(start + 2 * CHUNK, len(keys)), worker.lanes
+        ):
+            prefetch_design(design, keys[unsigned(place)] & ROW_MASK)
         for square in range(worker.lane, len(corners), worker.lanes):
             i, j = corners[square, 0], corners[square, 1]
-            first = second = third = fourth = (0.0, 0.0, 0.0, 0.0)
+            first = second = third = fourth = four_zeros()
             for place in range(start, min(start + CHUNK, end)):
                 row = keys[unsigned(place)] & ROW_MASK
-                own, w = design.values[unsigned(row)], weight_of(batch, design.units, row)
-                a, b = four(own, i), four(own, j)
-                first, second = plus_times(first, w * a[0], b), plus_times(second, w * a[1], b)
-                third, fourth = plus_times(third, w * a[2], b), plus_times(fourth, w * a[3], b)
-            add_to(gram[i], j, first)
-            add_to(gram[i + 1], j, second)
-            add_to(gram[i + 2], j, third)
-            add_to(gram[i + 3], j, fourth)
+                own = design.values[unsigned(row)]
+                b = load_four(own, j)
+                if len(batch.w):
+                    b = plus_times(four_zeros(), weight_of(batch, design.units, row), b)
+                first = plus_times(first, np.float64(own[unsigned(i)]), b)
+                second = plus_times(second, np.float64(own[unsigned(i + 1)]), b)
+                third = plus_times(third, np.float64(own[unsigned(i + 2)]), b)
+                fourth = plus_times(fourth, np.float64(own[unsigned(i + 3)]), b)
+            add_four_to(gram[i], j, first)
+            add_four_to(gram[i + 1], j, second)
+            add_four_to(gram[i + 2], j, third)
+            add_four_to(gram[i + 3], j, fourth)
 
 
 @stage("grams")
