@@ -20,7 +20,7 @@ from bench.tables import _rdataset, friedman
 from bench.timing import gpu_name, measure, versus
 from gputree import ModelTree
 
-MODES = {
+MODES: dict[str, tuple[dict[str, Any], float]] = {
     "cubist_c1": ({"n_committees": 1}, 0.92),
     "cubist_c10": ({"n_committees": 10}, 0.95),
     "cubist_c10_n5": ({"n_committees": 10, "n_neighbors": 5}, 0.95),
@@ -69,14 +69,9 @@ def further_scores() -> Iterator[dict]:
         frame = frame[frame[target].notna()].reset_index(drop=True)
         X = frame.drop(columns=[target, *left_out, "rownames"], errors="ignore")
         y = frame[target].to_numpy(float)
-        # Cubist reads text, and trips on some punctuation.
-        plain = X.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
-        for name in plain.select_dtypes(exclude="number"):
-            plain[name] = [f"v{code + 1}" for code in plain[name].astype("category").cat.codes]
-            plain[name] = plain[name].astype(object)
         for mode, (options, _) in MODES.items():
             ours = held_out_rmse(partial(ModelTree, **options), X, y)
-            yield _score(item, mode, ours, held_out_rmse(partial(_cubist, **options), plain, y))
+            yield _score(item, mode, ours, held_out_rmse(partial(FrameCubist, **options), X, y))
 
 
 def held_out_rmse(make: Callable[[], Any], X: Any, y: np.ndarray) -> float:
@@ -119,6 +114,33 @@ def speeds() -> Iterator[dict]:
         model = ModelTree(backend="cuda" if gpu_name() else "cpu")
         seconds = measure(partial(model.fit, *friedman(n_rows, 50))).seconds
         yield {"work": f"fit {n_rows:,} x 50, {model.backend_}", "seconds": seconds}
+
+
+class FrameCubist:
+    """Cubist fails on unseen labels and on some punctuation, so it gets plain names and labels.
+
+    A label that is missing or unseen becomes the commonest, as its own missing values do.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._model = _cubist(**options)
+
+    def fit(self, X: Any, y: np.ndarray) -> "FrameCubist":
+        self._labels = {
+            name: X[name].value_counts().index for name in X.select_dtypes(exclude="number")
+        }
+        self._model.fit(self._plain(X), y)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._model.predict(self._plain(X))
+
+    def _plain(self, X: Any) -> Any:
+        plain = X.reset_index(drop=True)
+        for name, labels in self._labels.items():
+            codes = labels.get_indexer(X[name]).clip(0)
+            plain[name] = np.array([f"v{code}" for code in codes], object)
+        return plain.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
 
 
 def _cubist(n_committees: int, n_neighbors: int | None = None) -> Any:

@@ -15,7 +15,7 @@ from gputree.linear.device.rows import DeviceRows
 from gputree.linear.frontier import Context, model_root
 from gputree.linear.leaves import Finish, member_of
 from gputree.linear.neighbours import fit_neighbours
-from gputree.linear.parts import Committee, Errors, printed_ticks
+from gputree.linear.parts import Committee, Errors, all_printed_ticks
 from gputree.linear.protocol import Rows, Units
 from gputree.linear.reference.rows import ReferenceRows
 from gputree.linear.ridge import Fits
@@ -50,16 +50,15 @@ def fit_committee(
         DeviceRows(backend) if isinstance(backend, DeviceBackend) else ReferenceRows(backend)
     )
     units = _units(rows.root().stats)
-    n_labels = np.array([len(feature.levels) for feature in schema.features])
-    survey = rows.survey(spread_sample(backend.targets, sample_size(n_labels)))
+    survey = rows.survey(spread_sample(backend.targets, sample_size(schema)))
     terms, axes, frozen = learn_layout(
-        survey, n_labels, schema.ordered, units, settings.extrapolation, settings.max_terms
+        survey, schema, units, settings.extrapolation, settings.max_terms
     )
     rows.lay_out(terms, axes, units)
 
     n_members, growth = settings.n_committees, _growth(settings, backend.targets.n_usable)
     split_df, term_df, feature_share = ALONE if n_members == 1 else IN_COMMITTEE
-    ticks = np.array([printed_ticks(feature) for feature in schema.features], float)
+    ticks = all_printed_ticks(schema)
     finish = Finish(axes, units, ticks, settings.max_rules, term_df, settings.extrapolation)
     start = np.append(np.where(frozen, units.scale / axes.scale, 0.0), 0.0)
     random, members = np.random.default_rng(settings.random_state), []

@@ -25,7 +25,7 @@ class Finish(NamedTuple):
 
 
 def member_of(grown: Tree, fits: Fits, ranges: np.ndarray, finish: Finish) -> Member:
-    """`fits` and `ranges` have an entry for each node, and each split's gain is net of its charge."""
+    """`fits` and `ranges` have an entry per node, and each split's gain is net of its charge."""
     (features, centre, scale), units = finish.axes, finish.units
     stays = _paying_splits(grown, finish.max_leaves)
     kept = np.flatnonzero(np.append(True, stays[grown.parent[1:]]))

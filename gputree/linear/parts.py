@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gputree.core.tree import Tree
-from gputree.tables.schema import Feature
+from gputree.tables.schema import Feature, Schema
 from gputree.text.values import SECONDS_PER_DAY, TICKS_PER_SECOND
 
 
@@ -16,6 +16,10 @@ def printed_ticks(feature: Feature) -> int:
         return 1
     dated = feature.kind in ("date", "datetime")
     return TICKS_PER_SECOND[feature.unit] * (SECONDS_PER_DAY if dated else 1)
+
+
+def all_printed_ticks(schema: Schema) -> np.ndarray:
+    return np.array([printed_ticks(feature) for feature in schema.features], float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,7 @@ class Member:
     spread: np.ndarray  # (nodes, features): each term's standard deviation in the node
 
     def importances(self) -> np.ndarray:
-        """The SSE that each feature's splits remove, plus the squares of its terms in the leaves."""
+        """The SSE that each feature's splits remove, plus its terms' squares in the leaves."""
         tree, squares = self.tree, (self.coefficients * self.spread)[self.tree.is_leaf] ** 2
         return tree.importances(squares.shape[1]) + tree.weight[tree.is_leaf] @ squares
 

@@ -142,7 +142,7 @@ class ReferenceRows:
         for score, values in enumerate(quantities[: INTERACTION + int(wanted.interacts)]):
             scored = Scored(w, values - np.average(values, axis=0, weights=w), float(wanted.least))
             found = {}
-            for j in np.flatnonzero(wanted.features):
+            for j in np.flatnonzero(wanted.features).tolist():
                 x = design[:, self._axis[j]] if score == KINK and j in self._axis else None
                 column, n_levels = self._columns.column(j)[rows], self._columns.n_levels[j]
                 found[j] = best_cut(column, n_levels, x, scored)

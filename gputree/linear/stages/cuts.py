@@ -54,7 +54,7 @@ class Features(NamedTuple):
     x: np.ndarray  # (features, N_BINS): the coordinate of each bin's middle; 0 if it has none
 
 
-def row_hash(row: int) -> int:
+def row_hash(row: int) -> np.int64:
     mixed = (np.int64(row) + 1) * 1_664_525_021 % HASH_RANGE
     return (mixed ^ mixed >> 15) * 1_103_515_245 % HASH_RANGE
 
