@@ -1,8 +1,8 @@
 """Model trees beside Cubist: held-out error on real tables, and speed.
 
 With GPUTREE_REFERENCE set, the eight tables of its cubist/accuracy.json are scored against the
-errors recorded there. The method's constants were chosen on those. FURTHER were not looked at
-in choosing anything, and are scored against PyPI's `cubist`, run here.
+errors recorded there. The method's constants were chosen on those. None was set from FURTHER,
+which are scored against PyPI's `cubist`, run here.
 """
 
 import hashlib
@@ -96,6 +96,7 @@ def with_means(name: str, scores: list[dict], has_target: bool) -> list[dict]:
 
 
 def speeds() -> Iterator[dict]:
+    warnings.filterwarnings("ignore", "X does not have valid feature names")
     X, y = friedman(110_000, 20)
     X, y, new, truth = X[:100_000], y[:100_000], X[100_000:], y[100_000:]
     for n in (1, 10):

@@ -92,7 +92,7 @@ class Proposer:
         for part in batches(sizes, frontier.nodes.budget):
             some = Wanted(*(array[part] for array in wanted))
             cuts, branches = self._scan(frontier, design, some, words, first, last)
-            gains = np.where(some.features[:, None, self._binned], cuts["gain"], 0.0)
+            gains = cuts["gain"]
             most = gains.max(axis=2, keepdims=True)
             at, score = np.nonzero(most[..., 0] > 0)
             k = (gains >= most * (1 - TIE)).argmax(axis=2)[at, score]
@@ -116,11 +116,13 @@ class Proposer:
         sheets = device.zeros((n, width, N_BINS, words), np.int64)
         tiles, _ = tile(nodes.spans[wanted.node], device.sizes.team_rows)
         n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
+        places = np.where(wanted.features[:, self._binned], np.arange(width), -1)
+        drawn = np.sort(places, axis=1)[:, ::-1].copy()
         chosen = Chosen(wanted.axes, wanted.axis_centre, wanted.axis_scale)
         nodes.launch(
             fill_sheets,
             len(tiles) * n_groups,
-            *(design, records, chosen, self._features.feature, n_groups, tiles, sheets),
+            *(design, records, chosen, self._features.feature, drawn, n_groups, tiles, sheets),
             work=sizes.sum() * n_groups + np.minimum(sizes, sample).sum() * width * words / 2,
             scratch=words,
         )

@@ -68,15 +68,22 @@ def fill_sheets(
     nodes: np.ndarray,
     chosen: Chosen,
     features: np.ndarray,
+    drawn: np.ndarray,
     n_groups: int,
     tiles: np.ndarray,
     sheets: np.ndarray,
 ) -> None:
-    """An item is one group of features for one tile. sheets: zeroed (nodes, features, ...)."""
+    """An item is one group of features for one tile. sheets: zeroed (nodes, features, ...).
+
+    drawn: (nodes, some), the places in `features` of those to fill; -1 pads the end.
+    """
     tile, group, words, own = item // n_groups, item % n_groups, sheets.shape[3], worker.scratch
     at, end = tiles[tile, OWNER], tiles[tile, END]
     node, axes, centre, scale = nodes[at], chosen.axes[at], chosen.centre[at], chosen.scale[at]
-    low, high = group * len(features) // n_groups, (group + 1) * len(features) // n_groups
+    places, n_drawn = drawn[at], drawn.shape[1]
+    while n_drawn and places[n_drawn - 1] < 0:
+        n_drawn -= 1
+    low, high = group * n_drawn // n_groups, (group + 1) * n_drawn // n_groups
     clear(own, words)
     for slot in range(tiles[tile, BEGIN] + worker.lane, end, worker.lanes):
         later = unsigned(min(slot + AHEAD, end - 1))
@@ -101,8 +108,9 @@ def fill_sheets(
             own[unsigned(PRODUCTS + k)] = nearest(
                 r * (values[unsigned(axes[u])] - centre[u]) * scale[u]
             )
-        for k in range(low, high):
-            sums = sheets[unsigned(at), unsigned(k), bins[unsigned(features[unsigned(k)])]]
+        for i in range(low, high):
+            place = unsigned(places[unsigned(i)])
+            sums = sheets[unsigned(at), place, bins[unsigned(features[place])]]
             team_add_sums(sums, own, 4)
             for word in range(PRODUCTS, words, 4):
                 team_add_sums(sums[unsigned(word) :], own[unsigned(word) :], 4)
