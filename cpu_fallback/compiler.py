@@ -20,16 +20,24 @@ _inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 STAGE: Any = None
 
+# The counts of items that all threads share, a cache line apart.
+TAKEN, DONE = 0, 8
 
-def _drive(counter: np.ndarray, n_items: int, step: int, scratch: Any, arguments: tuple) -> None:
-    """Take `step` items at a time from a counter that all threads share."""
-    worker = Worker(0, 1, scratch)
-    while True:
-        start = fetch_add(counter, step)
-        if start >= n_items:
-            return
-        for item in range(start, min(start + step, n_items)):
+
+def _drive(
+    counts: np.ndarray, n_items: int, step: int, spins: int, scratch: Any, arguments: tuple
+) -> None:
+    """Take `step` items at a time, then poll up to `spins` times for other threads to finish."""
+    worker, taken, done = Worker(0, 1, scratch), counts[TAKEN:], counts[DONE:]
+    start = fetch_add(taken, step)
+    while start < n_items:
+        end = min(start + step, n_items)
+        for item in range(start, end):
             STAGE(item, worker, *arguments)
+        fetch_add(done, end - start)
+        start = fetch_add(taken, step)
+    while spins and fetch_add(done, 0) < n_items:
+        spins -= 1
 
 
 @cache

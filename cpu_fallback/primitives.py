@@ -65,7 +65,7 @@ def fetch_add(_: Any, counter: Any, value: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
+        return builder.atomic_rmw("add", array.data, arguments[1], "acq_rel")
 
     return types.int64(counter, types.int64), lower
 

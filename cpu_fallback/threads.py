@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gputree.cpu_fallback.compiler import compiled
+from gputree.cpu_fallback.compiler import DONE, TAKEN, compiled
 
 # Waking a thread costs about this many nanoseconds of work.
 WORK_PER_THREAD = 100_000
+# Sleeping costs as much again, so the caller first polls for the last items, about this often.
+SPINS = 50_000
 LONG_WORK = 200_000_000
 
 
@@ -48,12 +50,11 @@ def run(
     work: float,
 ) -> None:
     drive = compiled(function, mode)
-    counter = np.zeros(1, np.int64)
-    pieces = max(32 * n_threads, int(work / LONG_WORK * 8))
-    step = max(1, n_items // pieces)
+    counts = np.zeros(DONE + 1, np.int64)
+    step = max(1, n_items // max(32 * n_threads, int(work / LONG_WORK * 8)))
 
-    def take_part() -> None:
-        drive(counter, n_items, step, np.empty(scratch, np.int64), arguments)
+    def take_part(spins: int = 0) -> None:
+        drive(counts, n_items, step, spins, np.empty(scratch, np.int64), arguments)
 
     # Compiled code cannot be interrupted, so during long work this thread only waits.
     waits = bool(work > LONG_WORK * n_threads)
@@ -62,10 +63,10 @@ def run(
         if waits:
             wait(helpers)
         else:
-            take_part()
+            take_part(SPINS)
     finally:
-        # Stages read raw addresses, so none may outlive its caller.
-        counter[0] = n_items
+        # Stages read raw addresses, so no item may outlive its caller. An idle helper may.
+        counts[TAKEN] = n_items
         for helper in helpers:
-            if not helper.cancel():
+            if not helper.cancel() and counts[DONE] < n_items:
                 helper.result()

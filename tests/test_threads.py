@@ -13,7 +13,7 @@ from gputree.cpu_fallback import threads
 def test_ctrl_c_stops_a_long_stage_and_waits_for_its_threads(monkeypatch):
     taken, running = [], []
 
-    def drive(counter, n_items, step, scratch, arguments):
+    def drive(counter, n_items, step, spins, scratch, arguments):
         running.append(1)
         while counter[0] < n_items:
             counter[0] += 1

@@ -30,8 +30,8 @@ def make_estimator(model: str, options: dict[str, Any], folding: FoldOptions, se
             raise ValueError(f"{flag(option)} needs {needed}.")
     estimator.set_params(**options, **({"random_state": seed} if "random_state" in known else {}))
     try:
-        estimator._check()
-        estimator._placement()
+        estimator.check_options()
+        estimator.placement()
     except ValueError as error:
         message = re.sub(
             r"^\w+", lambda word: flag(word[0]) if word[0] in known else word[0], str(error)

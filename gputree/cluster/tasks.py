@@ -65,7 +65,7 @@ def fit_task(job: Job, holding: Holding, inputs: list[list[Any]]) -> Any:
 def _prepared(
     job: Job, holding: Holding, pieces: list[Piece], peers: DaskPeers
 ) -> tuple[Prepared, dict[str, np.ndarray]]:
-    worker, asked = get_worker(), job.estimator._placement()
+    worker, asked = get_worker(), job.estimator.placement()
     counts = int(holding.stretches[:, 1].sum()), holding.n_usable
     backend = asked.backend
     if backend == "auto":

@@ -23,7 +23,7 @@ from gputree.tables.sources import is_partitioned
 
 
 class TreeEstimator(RegressorMixin, BaseEstimator):
-    """A subclass checks its options in `_check`, and makes its model in `fit_prepared`."""
+    """A subclass checks its options in `check_options`, and makes its model in `fit_prepared`."""
 
     backend: str
     n_jobs: int | None
@@ -50,13 +50,13 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         if is_partitioned(X):
             return self._in_parts("predict", X)
-        return self._fitted.predict(X, self._placement())
+        return self._fitted.predict(X, self.placement())
 
     def apply(self, X: Any) -> Array:
         """The node number of each row's leaf."""
         if is_partitioned(X):
             return self._in_parts("apply", X)
-        return self._fitted.apply(X, self._placement())
+        return self._fitted.apply(X, self.placement())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as scikit-learn computes it."""
@@ -228,17 +228,17 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
             check_is_fitted(self)
         return self.model_
 
-    def _check(self) -> None:
+    def check_options(self) -> None:
         """Refuse bad options before any work is done."""
         raise NotImplementedError
 
-    def _placement(self) -> Placement:
+    def placement(self) -> Placement:
         return Placement(self.backend, self.n_jobs, self.memory_limit)
 
     def _in_parts(self, method: Literal["predict", "apply"], X: Any) -> Any:
         from gputree.partitions.predicting import predict_partitioned
 
-        return predict_partitioned(self._fitted, method, X, self._placement())
+        return predict_partitioned(self._fitted, method, X, self.placement())
 
     def _origin(self, table: Prepared) -> dict[str, Any]:
         """The fields of a model that say what made it."""
@@ -251,8 +251,8 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
         }
 
     def _fit(self, X: Any, y: Any, weights: Any, progress: Progress | None, **extra: Any) -> Self:
-        self._check()
-        placement = self._placement()
+        self.check_options()
+        placement = self.placement()
         with _reporting(progress, self.verbose) as report:
             if isinstance(X, SplitSearch):
                 if y is not None or weights is not None:

@@ -104,8 +104,8 @@ class RegressionTreeCV(RegressionTree):
         cp = float(scored["cp"][chosen_row(scored, self.selection)])
         return replace(model, cp=cp, cp_table=scored)
 
-    def _check(self) -> None:
-        super()._check()
+    def check_options(self) -> None:
+        super().check_options()
         check_whole("n_repeats", self.n_repeats, 1)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             check_whole("random_state", self.random_state, 0, optional=True)

@@ -67,7 +67,7 @@ def fit_pieces(
     estimator: Any, pieces: Sequence[Piece], progress: Progress | None, groups: Any = None
 ) -> Any:
     """In this process. `groups` serves if the pieces have none."""
-    placement = estimator._placement()
+    placement = estimator.placement()
     table, stack = prepare_pieces(pieces, estimator.categorical_features, placement, progress)
     labels = {"groups": groups} | stack.labels
     return fit_labelled(estimator, table, labels, progress)

@@ -25,5 +25,5 @@ def checked_estimator(name: str, parameters: dict[str, Any], grouped: bool) -> A
             raise ValueError(f"A fit of {name} takes {', '.join(known)}, but not {key!r}.")
     if grouped and "cv" not in known:
         raise ValueError(f"groups are for cross-validation, which {name} does not do.")
-    estimator.set_params(**parameters)._check()
+    estimator.set_params(**parameters).check_options()
     return estimator
