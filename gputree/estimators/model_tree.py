@@ -89,7 +89,7 @@ class ModelTree(TreeEstimator):
             )
         return self
 
-    def _check(self) -> None:
+    def check_options(self) -> None:
         self._settings()
 
     def _settings(self) -> Settings:

@@ -108,5 +108,5 @@ class RegressionTree(TreeEstimator):
         tags.target_tags.multi_output = self.criterion != "sdr"
         return tags
 
-    def _check(self) -> None:
+    def check_options(self) -> None:
         cp_of(self.cp, growth_of(self))
