@@ -96,7 +96,8 @@ def _streaming(folder: Path, scale: float) -> list[dict]:
         "Parquet": ((folder / "table", "y"), None),
         "Parquet, limit of 1/8 of the table": ((folder / "table", "y"), limit),
     }
-    resident, results = RegressionTree(max_depth=DEPTH).fit(X, y), []
+    resident = RegressionTree(max_depth=DEPTH).fit(X, y)
+    results: list[dict] = []
     for way, (data, memory_limit) in ways.items():
         model = RegressionTree(max_depth=DEPTH, memory_limit=memory_limit)
         seconds = measure(partial(model.fit, *data)).seconds
