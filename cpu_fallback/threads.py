@@ -60,10 +60,11 @@ def run(
     waits = bool(work > LONG_WORK * n_threads)
     helpers = [_pool().submit(take_part) for _ in range(n_threads - (not waits))]
     try:
-        if waits:
-            wait(helpers)
-        else:
+        if not waits:
             take_part(SPINS)
+        # In short spells, since Polars and others make a signal resume a wait rather than end it.
+        while waits and wait(helpers, timeout=0.1).not_done:
+            pass
     finally:
         # Stages read raw addresses, so no item may outlive its caller. An idle helper may.
         counts[TAKEN] = n_items

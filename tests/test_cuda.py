@@ -146,10 +146,11 @@ def test_a_table_larger_than_the_memory_limit_stays_on_the_host(device, monkeypa
         RegressionTree(backend="cuda", memory_limit=1000).fit(X, X[:, 1])
 
 
-def test_peers(device):
-    device.sizes = forced(device.sizes, "subtraction, zoom and tiles")
-    X, y, _ = clumped_table(1, 1)
-    X["id"] = [f"r{row % 300}" for row in range(ROWS)]
+@pytest.mark.parametrize("path", ["subtraction, zoom and tiles", "sorting", "histograms"])
+def test_peers(path, device):
+    device.sizes = forced(device.sizes, path)
+    X, y, _ = (part if part is None else part[:3000] for part in clumped_table(1, 1))
+    X = X.assign(id=[f"r{row % 300}" for row in range(len(y))])
     options = {"max_depth": 2, "n_competitors": 4}
     expected = RegressionTree(backend="cpu", **options).fit(X, y).tree_
     for model in fit_on_peers(RegressionTree(backend="cuda", **options), X, y, None, 0, n_peers=2):

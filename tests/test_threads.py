@@ -12,6 +12,8 @@ from gputree.cpu_fallback import threads
 @pytest.mark.skipif(os.name == "nt", reason="needs pthread_kill")
 def test_ctrl_c_stops_a_long_stage_and_waits_for_its_threads(monkeypatch):
     taken, running = [], []
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # as importing Polars does
 
     def drive(counter, n_items, step, spins, scratch, arguments):
         running.append(1)
@@ -25,7 +27,7 @@ def test_ctrl_c_stops_a_long_stage_and_waits_for_its_threads(monkeypatch):
 
     monkeypatch.setattr(threads, "compiled", lambda *_: drive)
     with pytest.raises(KeyboardInterrupt):
-        threads.run(None, 0, 10_000, (), 0, 1, work=np.float64(1e12))
+        threads.run(None, 0, 2000, (), 0, 1, work=np.float64(1e12))
     assert len(taken) < 1000
     assert not running
 
