@@ -66,6 +66,8 @@ def _capped(folder: Path, scale: float) -> list[dict]:
     """The commands under a cap that the system enforces, against the table in memory."""
     n_rows = int(scale * 4 * CAP_BYTES) // (8 * (N_FEATURES + 1)) + 1
     X, y = (array.astype(float) for array in friedman(n_rows, N_FEATURES))
+    X *= np.pi  # fills the low bits, so that the files do not compress
+    y *= np.pi
     data, saved, predicted = folder / "table", folder / "model", folder / "predicted.parquet"
     _write_folder(data, X, y)
     resident = RegressionTree(max_depth=6).fit(X, y)

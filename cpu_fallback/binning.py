@@ -67,6 +67,7 @@ def bin_block(
             start = found[unsigned(i)]
             found[unsigned(i)] = max(start + count_below(own, start, keys[unsigned(i)]), 1)
         if any_missing:
+            flags[0] = 1
             for i in range(n):
                 found[unsigned(i)] *= read_key(column, begin + i)[1]
         for i in range(n):

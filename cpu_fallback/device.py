@@ -19,6 +19,7 @@ from gputree.cpu_fallback.binning import CACHE_LINE
 SIZES = Sizes(
     sorted_node_rows=64,
     sorted_segment_rows=128,
+    spare_comparisons=6_000_000,
     kept_histogram_rows=512,
     tile_rows=16_384,
     team_rows=MAX_ROWS,

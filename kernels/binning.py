@@ -62,7 +62,7 @@ def bin_tile(
                 at = further if shared_cuts[further] < key else at
             at = np.uint32(at + GROUP if present and feature < len(cuts) else own)
             bins[np.uint64(row), np.uint64(feature)] = at // GROUP
-            if key != shared_cuts[at]:
+            if key != shared_cuts[at] or not present:
                 shared_bytes[np.uint32(FLAGS + at)] = 1
     cuda.syncthreads()
     for cell in range(worker.lane, CELLS, worker.lanes):

@@ -17,6 +17,7 @@ from gputree.kernels.runtime import Kernel, Runtime
 SIZES = Sizes(
     sorted_node_rows=128,
     sorted_segment_rows=128,
+    spare_comparisons=0,
     kept_histogram_rows=1024,
     tile_rows=4096,
     team_rows=4096,

@@ -7,6 +7,7 @@ from gputree.core.inputs import Targets
 from gputree.core.peers import ALONE
 from gputree.growing.folds import make_folds
 from gputree.growing.share import Share
+from tests.random_tables import random_table
 
 rng = np.random.default_rng(0)
 X = rng.random((400, 3))
@@ -110,3 +111,12 @@ def test_groups_share_a_fold(cv):
 def test_bad_folds_are_refused(options, groups, message):
     with pytest.raises(ValueError, match=message):
         RegressionTreeCV(**options).fit(X, Y, groups=groups)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_folds_skip_only_surrogates_that_no_row_needs(seed, monkeypatch):
+    table = random_table(seed, 500)
+    estimator = RegressionTreeCV(missing="surrogate", cv=4, cp=0.002)
+    sparing = estimator.fit(*table).cp_table_["cv_error"]
+    monkeypatch.setattr("gputree.growing.cross_validation.replace", lambda growth, **_: growth)
+    np.testing.assert_array_equal(estimator.fit(*table).cp_table_["cv_error"], sparing)

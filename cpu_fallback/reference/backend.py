@@ -22,6 +22,7 @@ class ReferenceBackend:
         blocks = tuple(map(to_host, columns.blocks))
         self.columns = Columns(blocks, columns.n_levels, columns.ordered)
         self.targets = targets
+        self.has_gaps = np.concatenate([~present_in(block).all(axis=0) for block in blocks])
         self.y = to_host(targets.values)
         self.w = np.ones(len(self.y)) if targets.weights is None else to_host(targets.weights)
 

@@ -16,6 +16,7 @@ class Sizes:
 
     sorted_node_rows: int  # a node up to this size is sorted without a histogram
     sorted_segment_rows: int  # a surviving bin up to this size is sorted, a larger one zoomed
+    spare_comparisons: int  # larger ones too, if that takes fewer than this, to save launches
     kept_histogram_rows: int  # a node from this size up keeps its histogram for its children
     tile_rows: int  # the rows of one item, where a node can be shared out
     team_rows: int  # the same where all of a node's items write to one place

@@ -81,6 +81,10 @@ class Backend(Protocol):
         """Columns, targets and row sets are this peer's share; all results are of the whole."""
 
     @property
+    def has_gaps(self) -> np.ndarray:
+        """Per feature, whether any row lacks it."""
+
+    @property
     def trees_per_batch(self) -> int:
         """How many trees on all the rows may grow at once."""
 

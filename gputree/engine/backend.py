@@ -35,7 +35,7 @@ class DeviceBackend:
         placed = earlier.plan if earlier else None
         plan = plan_budget(device, peers, columns, targets, memory_limit, placed)
         table = earlier.table if earlier else bin_table(device, peers, columns, targets, plan)
-        self.trees_per_batch = plan.trees
+        self.trees_per_batch, self.has_gaps = plan.trees, table.has_gaps
         no_slots = device.empty(0, np.int32)
         batch = Batch(
             columns=table.columns,

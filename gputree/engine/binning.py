@@ -15,11 +15,12 @@ from gputree.engine.memory import Budget, bins_shape
 
 @dataclass(frozen=True)
 class BinnedTable:
-    """Device arrays as in `Batch`, but for the first three, which are on the host."""
+    """Device arrays as in `Batch`, but for the first four, which are on the host."""
 
     storage: np.ndarray
     n_levels: np.ndarray
     host_n_bins: np.ndarray
+    has_gaps: np.ndarray
     blocks: tuple[Array, ...]  # keeps alive the memory that `columns` points into
     columns: Array
     bins: Array
@@ -49,7 +50,17 @@ def bin_table(
     host_cuts, host_mixed = device.get(cuts), peers.combine(np.maximum, device.get(mixed))
     n_bins = (host_cuts < HIGHEST).sum(axis=1) + 1
     derived = map(device.put, (host_mixed, n_bins, _ranges(host_cuts, host_mixed, storage)))
-    return BinnedTable(storage, columns.n_levels, n_bins, blocks, on_device, bins, cuts, *derived)
+    return BinnedTable(
+        storage,
+        columns.n_levels,
+        n_bins,
+        host_mixed[:, 0] != 0,
+        blocks,
+        on_device,
+        bins,
+        cuts,
+        *derived,
+    )
 
 
 def _sample(targets: Targets, peers: Peers) -> np.ndarray:

@@ -33,6 +33,12 @@ class Framed(NamedTuple):
     stats: NodeStats
 
 
+class Parents(NamedTuple):
+    frames: np.ndarray
+    totals: np.ndarray
+    of_child: np.ndarray
+
+
 class Extremes(NamedTuple):
     heaviest: np.ndarray
     low: np.ndarray
@@ -48,15 +54,16 @@ def fixed_sse(totals: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def settle(nodes: Nodes, inherited: np.ndarray | None) -> Framed:
+def settle(nodes: Nodes, parents: Parents | None) -> Framed:
     """Every node's frame and sums, starting from its parent's frame if it has one."""
     everyone = np.arange(len(nodes.spans))
-    if inherited is None:
+    if parents is None:
         frames = np.empty((len(everyone), nodes.words - 1))
         totals = np.empty((len(everyone), nodes.words), np.int64)
         renewed = np.ones(len(everyone), bool)
     else:
-        frames, totals = inherited, nodes.updated(frames=inherited).sums(everyone)
+        frames = parents.frames[parents.of_child]
+        totals = _sums_of_children(nodes.updated(frames=frames), parents)
         renewed = _precision(totals) < WORN
     varies, which = np.ones(len(everyone), bool), np.flatnonzero(renewed)
     every_extreme = _extremes(nodes, everyone) if nodes.mode == MANY_TARGETS else None
@@ -73,6 +80,21 @@ def settle(nodes: Nodes, inherited: np.ndarray | None) -> Framed:
     sse = in_real_units(fixed_sse(totals), frames)
     stats = NodeStats(totals[:, COUNT].copy(), weight / root / root, value, sse, varies)
     return Framed(frames, totals, renewed, stats)
+
+
+def _sums_of_children(nodes: Nodes, parents: Parents) -> np.ndarray:
+    """A child with most of its parent's rows has the parent's sums, less its siblings'."""
+    parent = parents.of_child
+    is_most = 2 * nodes.sizes > parents.totals[:, COUNT][parent]
+    totals, summed = np.zeros((len(parent), nodes.words), np.int64), np.flatnonzero(~is_most)
+    totals[summed] = nodes.sums(summed)
+    firsts = parent.searchsorted(parent[is_most])
+    if len(firsts):
+        ends = parent.searchsorted(parent[is_most], side="right")
+        # The running sum may wrap round, which taking differences undoes.
+        running = np.vstack([totals[:1] * 0, totals.cumsum(axis=0)])
+        totals[is_most] = parents.totals[parent[is_most]] - (running[ends] - running[firsts])
+    return totals
 
 
 def in_real_units(squares: np.ndarray, frames: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from gputree.core.primitives import AGREEMENT, SDR
 from gputree.core.protocol import MIN_SURROGATE_ROWS, TIE, SplitRules
 from gputree.core.splits import COMPETITOR, PRIMARY, SURROGATE, Splits
 from gputree.core.sums import SCALE, SUMS, WEIGHT
-from gputree.engine.frames import fixed_sse, in_real_units, settle
+from gputree.engine.frames import Parents, fixed_sse, in_real_units, settle
 from gputree.engine.histograms import NO_INHERITANCE, NOWHERE, Inheritance, Pool
 from gputree.engine.locality import gathered
 from gputree.engine.nodes import Nodes
@@ -21,12 +21,12 @@ class DeviceFrontier:
     """Frontiers that descend from the same roots share a pool, so only the newest may search."""
 
     def __init__(
-        self, pool: Pool, nodes: Nodes, regions: np.ndarray, parent_frames: np.ndarray | None = None
+        self, pool: Pool, nodes: Nodes, regions: np.ndarray, parents: Parents | None = None
     ) -> None:
         if nodes.plan.far_bins and nodes.device.far_memory_is_paged:
             nodes, regions = gathered(nodes, regions)
         self._pool, self._regions = pool, regions
-        self._frames, self._totals, self._renewed, self.stats = settle(nodes, parent_frames)
+        self._frames, self._totals, self._renewed, self.stats = settle(nodes, parents)
         put = nodes.device.put
         self.nodes = nodes.updated(frames=put(self._frames), totals=put(self._totals))
         self._inherited = NO_INHERITANCE
@@ -90,8 +90,9 @@ class DeviceFrontier:
 
     def split(self, splits: Splits) -> tuple["DeviceFrontier", np.ndarray]:
         marks = mark(self.nodes, splits, use_default=True)
-        nodes, parents = children_of(self.nodes, marks), marks.parents
-        children = DeviceFrontier(self._pool, nodes, self._regions[parents], self._frames[parents])
+        nodes = children_of(self.nodes, marks)
+        parents = Parents(self._frames, self._totals, marks.parents)
+        children = DeviceFrontier(self._pool, nodes, self._regions[marks.parents], parents)
         children._inherited = self._bequeath(marks, children)
         return children, nodes.peers.combine(np.add, marks.placed)
 

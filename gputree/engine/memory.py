@@ -101,11 +101,12 @@ def plan_budget(
     near = least + rows * (not far_rows) + bins * (not far_bins) + copies * (not far_columns)
     share = max(available - near, 0) // 4 + sheet
     batch = min(share, device.sizes.batch_bytes)
-    pool = min(share, max(batch, columns.nbytes // 6))
+    many_targets = targets.values.shape[1] > 1
+    pool = min(share, max(batch, columns.nbytes // 6, targets.values.nbytes * many_targets))
     n = max(targets.n_usable, 1)
     more_trees = min(share, 6 * batch) // (BYTES_PER_SLOT * n)
     trees = 1 if far_bins or far_rows else min(1 + more_trees, MAX_ROWS // n)
-    own = np.array([pool, min(share, 8 * pool), batch, trees])
+    own = np.array([pool, min(share, 4 * pool), batch, trees])
     pool, largest, batch, trees = peers.combine(np.minimum, own).tolist()
     return Budget(pool, largest, batch, trees, far_columns, far_bins, far_rows, 2 * share)
 

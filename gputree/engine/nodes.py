@@ -60,6 +60,12 @@ class Nodes:
             scratch=max(scratch, 2 * self.words),
         )
 
+    def worth_sorting(self, sizes: np.ndarray, limit: int, times: int = 1) -> np.ndarray:
+        """Which of these sets of rows to sort, each so many times, rather than bound."""
+        small = sizes <= limit
+        comparisons = times * (sizes[~small].astype(float) ** 2).sum()
+        return small | (comparisons <= self.device.sizes.spare_comparisons and not self.shared)
+
     def tiles(self, which: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray, int]:
         """Tiles of these nodes, the tiles per node, and the rows in all."""
         spans = self.spans[which]

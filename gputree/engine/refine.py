@@ -55,7 +55,7 @@ def refine(
     cost = per_row * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 9 * n_bins
     for part in batches(cost, nodes.budget):
         segments, contexts, members = _collect(nodes, jobs[part], source, alive)
-        small = segments["size"] <= device.sizes.sorted_segment_rows
+        small = nodes.worth_sorting(segments["size"], device.sizes.sorted_segment_rows)
         if small.any():
             few = segments.take(np.flatnonzero(small))
             yield few["origin"], _sort_and_scan(nodes, few, contexts, members)
@@ -66,7 +66,10 @@ def refine(
         step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
         for start in range(0, len(large), step):
             some = large[start : start + step]
-            yield from refine(nodes, some, _zoom(nodes, some, contexts, members, bins))
+            zoomed = _zoom(nodes, some, contexts, members, bins)
+            varied = np.flatnonzero(some["lowest"] < some["highest"])
+            if len(varied):
+                yield from refine(nodes, some.take(varied), zoomed)
 
 
 def _collect(

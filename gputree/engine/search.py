@@ -68,17 +68,19 @@ class Search:
         keep: np.ndarray | None = None,
     ) -> Iterator[Finds]:
         nodes = self.nodes
-        is_small = nodes.sizes[which] <= nodes.device.sizes.sorted_node_rows
+        # Histograms of many targets outgrow the cache, so they pay off later.
+        limit = nodes.device.sizes.sorted_node_rows * (3 if nodes.words > 8 else 1)
+        is_small = nodes.worth_sorting(nodes.sizes[which], limit, len(self.n_levels))
         small, large = which[is_small], which[~is_small]
         if len(large):
             keep = np.zeros(len(self.kept), bool) if keep is None else keep
             for chunk, parts in self.pool.chunks(nodes, large, inherited, keep, self.kept):
                 finds = Finds(nodes, chunk, caps_of(chunk))
                 yield finds.from_histograms(parts, self.least[chunk], n_best)
-        pairs = np.minimum(self.n_levels, 2 * nodes.device.sizes.sorted_node_rows).sum()
+        pairs = np.minimum(self.n_levels, 2 * limit).sum()
         step = max(1, nodes.budget // (2 * FIND.itemsize * len(self.n_levels) + 16 * int(pairs)))
         if nodes.shared:
-            cells = nodes.device.sizes.sorted_node_rows * (len(self.n_levels) + nodes.words)
+            cells = limit * (len(self.n_levels) + nodes.words)
             step = max(1, min(step, nodes.budget // (8 * cells + 1)))
         for start in range(0, len(small), step):
             chunk = small[start : start + step]

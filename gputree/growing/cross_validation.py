@@ -33,7 +33,7 @@ def cross_validate(
     variance = tree.sse[0] / tree.weight[0] or 1.0
     roots_of_cps = np.sqrt(table["cp"])
     prices = np.append(np.inf, roots_of_cps[1:] * roots_of_cps[:-1] * variance)
-    growth = replace(growth, n_competitors=0)
+    growth = replace(growth, n_competitors=0, every_surrogate=False)
     # By repeat: the sums of w, w q and w q^2 for each row of the table, and the rows held out.
     sums: dict[int, np.ndarray] = {}
     counts: dict[int, int] = {}

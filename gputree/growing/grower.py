@@ -26,6 +26,7 @@ class Growth:
     min_relative_std: float = 0.0
     n_competitors: int = 0
     max_surrogates: int = 0
+    every_surrogate: bool = True  # otherwise only those that a row of the table could need
 
 
 def grow(
@@ -85,7 +86,12 @@ def _divide(
 ) -> tuple[Frontier, Splits]:
     """The children, and the splits completed with what only dividing the rows can tell."""
     if growth.max_surrogates:
-        mimics = frontier.surrogates(splits.primaries(), growth.rules, growth.max_surrogates)
+        primaries = splits.primaries()
+        if not growth.every_surrogate:
+            feature, n_listed = primaries.table["feature"], primaries.table["level_count"]
+            lacks_levels = n_listed < backend.columns.n_levels[feature]
+            primaries = primaries.take(backend.has_gaps[feature] | lacks_levels)
+        mimics = frontier.surrogates(primaries, growth.rules, growth.max_surrogates)
         splits = Splits.merged([splits, mimics])
     table = splits.table
     table["kind"][(table["kind"] == THRESHOLD) & backend.columns.ordered[table["feature"]]] = RANK
