@@ -43,7 +43,6 @@ def search():
         (("gap", "missing"), X["gap"].isna()),
         (("gap", "present"), X["gap"].notna()),
     ],
-    ids=lambda value: "" if isinstance(value, pd.Series) else str(value),
 )
 def test_a_condition_picks_its_rows(search, condition, rows):
     rows = rows.to_numpy(bool)
