@@ -1,4 +1,4 @@
-"""The CPU fit's time as each of the device's sizes varies, which is how they were chosen."""
+"""The CPU fit's time as each of the device's sizes varies."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -15,7 +15,7 @@ from gputree.core.stages.refine import collect
 from gputree.cpu_fallback import binning, histogram, memory, predict, refine, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
-# The row counts are where the times of `python -m bench sizes` level out.
+# `python -m bench sizes` times other values.
 SIZES = Sizes(
     sorted_node_rows=64,
     sorted_segment_rows=128,
