@@ -1,6 +1,7 @@
 """One pass over a CSV file that goes on as its first rows begin."""
 
 import re
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ class RegularReader:
         types = {position: kind for position, (kind, _) in plans.items()}
         piles = [pile for _, pile in plans.values()]
         n_read = 0
+        adding: Iterable[None] = ()
         with (
             ThreadPoolExecutor(pa.cpu_count()) as pool,
             closing(self.body.batches(types, missing, self.decimal)) as batches,
@@ -57,8 +59,10 @@ class RegularReader:
             for batch in batches:
                 if _has_row_of_nulls(batch.columns):
                     return None
-                list(pool.map(lambda pile, cells: pile.add(cells), piles, batch.columns))
+                list(adding)  # the batch before, which was put away while this one was read
+                adding = pool.map(lambda pile, cells: pile.add(cells), piles, batch.columns)
                 n_read += batch.num_rows
+            list(adding)
         return {p: pile.column() for p, pile in zip(wanted, piles, strict=True)} if n_read else None
 
     def _plan(self, position: int, wanted: Wanted, n_rows: int) -> tuple[str, ValuePile | TextPile]:

@@ -16,16 +16,16 @@ _DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 
 class ArraySource:
     def __init__(self, array: Array) -> None:
-        self.array = array
+        self._array = array
         self.names: list[str] | None = None
         self.shape: tuple[int, int] = array.shape
 
-    @property
-    def all_numbers(self) -> bool:
-        return self.array.dtype.kind in NUMBER_KINDS and not np.ma.isMaskedArray(self.array)
+    def matrix(self) -> Array | None:
+        plain = self._array.dtype.kind in NUMBER_KINDS and not np.ma.isMaskedArray(self._array)
+        return self._array if plain else None
 
     def column(self, position: int, place: str) -> Column:
-        return array_column(self.array[:, position], place)
+        return array_column(self._array[:, position], place)
 
 
 class RecordSource:
@@ -36,6 +36,9 @@ class RecordSource:
         self._fields = list(records.dtype.names or ())
         self.names: list[str] | None = self._fields
         self.shape = (len(records), len(self._fields))
+
+    def matrix(self) -> None:
+        return None
 
     def column(self, position: int, place: str) -> Column:
         values = self._records[self._fields[position]]

@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gputree.tables.column import NO_CODE, Column
+from gputree.tables.column import NO_CODE, Column, worth_copying
 from gputree.tables.numbers import number_column
-from gputree.tables.objects import label_of, object_column
+from gputree.tables.objects import few_rows_for, labels_of, object_column, row_labels
 from gputree.tables.schema import Kind
 from gputree.tables.temporal import temporal_column
 
+# By the id of the Arrow type.
+_NUMBER_DTYPES = {
+    pa.from_numpy_dtype(dtype).id: dtype
+    for dtype in map(np.dtype, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
+}
 _TEXT_TYPES = (
     *(pa.string(), pa.large_string(), pa.string_view()),
     *(pa.binary(), pa.large_binary(), pa.binary_view()),
@@ -23,12 +28,24 @@ class ArrowSource:
         self.names: list[str] | None = table.column_names
         self.shape: tuple[int, int] = table.shape
 
+    def matrix(self) -> np.ndarray | None:
+        if not worth_copying(self):
+            return None
+        kinds = self._table.schema.types
+        if kinds[0] not in (pa.float32(), pa.float64()) or kinds.count(kinds[0]) < len(kinds):
+            return None
+        (batch,) = self._table.combine_chunks().to_batches()
+        return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+
     def column(self, position: int, place: str) -> Column:
         return arrow_column(self._table.column(position), place)
 
 
 def arrow_column(array: pa.Array | pa.ChunkedArray, place: str) -> Column:
     kind = array.type
+    if (dtype := _NUMBER_DTYPES.get(kind.id)) is not None:
+        array = _in_one_piece(array)
+        return number_column(_raw(array, dtype), place, _nulls(array))
     if kind in _TEXT_TYPES:
         return _dictionary_column(array.dictionary_encode())
     if pa.types.is_dictionary(kind):
@@ -37,9 +54,6 @@ def arrow_column(array: pa.Array | pa.ChunkedArray, place: str) -> Column:
     if pa.types.is_boolean(kind):
         codes = _filled(array, _raw(array.cast(pa.int8()), "i1"), NO_CODE)
         return Column("category", codes, (False, True))
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        letter = "f" if pa.types.is_floating(kind) else str(kind)[0]  # int8, uint8, ...
-        return number_column(_raw(array, f"{letter}{kind.bit_width // 8}"), place, _nulls(array))
     if pa.types.is_decimal(kind):
         return _decimal_column(array, place)
     if pa.types.is_date(kind):
@@ -71,7 +85,7 @@ def _in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
-def _raw(array: pa.Array, dtype: str) -> np.ndarray:
+def _raw(array: pa.Array, dtype: str | np.dtype) -> np.ndarray:
     """The data buffer, arbitrary at the nulls. Arrow's own `to_numpy` would import pandas."""
     return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
 
@@ -93,7 +107,9 @@ def _dictionary_column(array: pa.Array | pa.ChunkedArray) -> Column:
     if kind.index_type != pa.int32():  # chunks may have more labels together than their type holds
         array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     array = _in_one_piece(array)
-    labels = [label_of(item) for item in array.dictionary.to_pylist()]
+    if not kind.ordered and few_rows_for(len(array.dictionary), len(array)):
+        return row_labels(array.to_pylist())
+    labels = labels_of(array.dictionary.to_pylist())
     codes = _filled(array.indices, _raw(array.indices, "i4"), NO_CODE)
     return Column("ordered" if kind.ordered else "category", codes, labels)
 

@@ -11,6 +11,8 @@ from gputree.tables.schema import Kind, Label
 
 NO_CODE = -1
 LABELLED = ("category", "ordered")
+# Up to here, copying a column takes less time than handling it on its own (bench/interfaces.py).
+_SHORT_TABLE_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,16 @@ class Source(Protocol):
     names: list[str] | None  # None if the columns have no names
     shape: tuple[int, int]
 
+    def matrix(self) -> Array | None:
+        """The table as one array of numbers, if all its columns are alike and that is cheap."""
+
     def column(self, position: int, place: str) -> Column:
         """`place` is how errors refer to the column, such as "Column 'price'"."""
+
+
+def worth_copying(source: Source) -> bool:
+    """Whether its columns are best read by copying them into one matrix."""
+    return source.shape[0] <= _SHORT_TABLE_ROWS and source.shape[1] > 1
 
 
 def namespace_of(array: Array) -> Any:

@@ -7,7 +7,7 @@ from gputree.tables.column import LABELLED, Column, first_row, namespace_of
 from gputree.tables.levels import as_category, level_numbers, levels_of, used_labels
 from gputree.tables.numbers import as_floats
 from gputree.tables.objects import object_column
-from gputree.tables.schema import Feature
+from gputree.tables.schema import Feature, Numbering
 from gputree.tables.temporal import counts_in, in_coarsest_unit
 
 
@@ -16,8 +16,8 @@ def learn_column(column: Column, name: str, categorical: bool) -> tuple[Feature,
     if categorical and column.kind == "number":
         column = as_category(column)
     if column.kind in LABELLED:
-        levels = levels_of(column)
-        return Feature(name, column.kind, levels), level_numbers(column, levels)
+        feature = Feature(name, column.kind, levels_of(column))
+        return feature, level_numbers(column, feature)
     if column.kind == "number":
         return Feature(name, dtype=column.dtype), column.values
     if categorical:
@@ -29,12 +29,15 @@ def learn_column(column: Column, name: str, categorical: bool) -> tuple[Feature,
     return Feature(name, column.kind, unit=column.unit, time_zone=column.time_zone), column.values
 
 
-def encode_column(column: Column, feature: Feature) -> Array:
+def encode_column(column: Column, feature: Feature, numbering: Numbering | None = None) -> Array:
+    """`numbering` is the feature's own, from a caller that keeps it."""
+    if column.kind == feature.kind == "number":
+        return column.values
     place = place_of(feature.name)
     if feature.kind in LABELLED:
         if not feature.levels:  # it had no value at fit, so no split asks for it
             return _all_missing(column, feature)
-        values = _as_levels(column, feature)
+        values = _as_levels(column, feature, numbering)
     elif feature.kind == "number":
         values = numbers_in(column, place)
     else:
@@ -93,16 +96,17 @@ def described(item: Column | Feature) -> str:
     return f"{item.kind}s"
 
 
-def _as_levels(column: Column, feature: Feature) -> Array | None:
+def _as_levels(column: Column, feature: Feature, numbering: Numbering | None) -> Array | None:
     """None where text meets numbers, since then no label could match."""
     if column.kind == "number":
         column = as_category(column)
     if column.kind not in LABELLED:
         return None
+    numbers = level_numbers(column, feature, numbering)
+    if len(numbers) and numbers[0] >= 0:  # one label matches
+        return numbers
     is_text = {isinstance(label, str) for label in used_labels(column)}
-    if not any(isinstance(level, str) in is_text for level in feature.levels):
-        return None
-    return level_numbers(column, feature.levels)
+    return numbers if any(isinstance(level, str) in is_text for level in feature.levels) else None
 
 
 def _same_clock(column: Column, feature: Feature) -> bool:

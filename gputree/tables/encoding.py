@@ -1,16 +1,15 @@
 """From the user's X to the columns that backends read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from gputree.core.inputs import MAX_ROWS, Array, Columns
-from gputree.tables.arrays import ArraySource
 from gputree.tables.column import Source
 from gputree.tables.conversion import encode_column, learn_column, place_of
-from gputree.tables.numbers import PLAIN_DTYPES, storable
+from gputree.tables.numbers import PLAIN_DTYPES, name_of, storable
 from gputree.tables.schema import Feature, Schema
 from gputree.tables.sources import open_features, refuse_repeats, suggestion
 
@@ -23,8 +22,8 @@ def learn_features(
     names = source.names or [f"x{position}" for position in range(source.shape[1])]
     refuse_repeats(names, "X")
     categorical = chosen_positions(categorical_features, names)
-    matrix = _matrix_of(source)
-    dtype = "" if matrix is None else matrix.dtype.name
+    matrix = source.matrix()
+    dtype = "" if matrix is None else name_of(matrix.dtype)
     features, converted = [], {}
     for position, name in enumerate(names):
         if matrix is not None and position not in categorical:
@@ -50,18 +49,15 @@ def encode_features(X: Any, schema: Schema) -> Columns:
         return Columns((X,), schema.n_levels, schema.ordered)
     source = open_features(X)
     positions = _match(source, schema)
-    matrix = _matrix_of(source)
-    converted = {
-        number: encode_column(source.column(positions[number], place_of(feature.name)), feature)
-        for number, feature in enumerate(schema.features)
-        if matrix is None or feature.kind != "number"
-    }
+    matrix = source.matrix() if positions == range(source.shape[1]) else None
+    if matrix is not None and schema.all_numbers:
+        return Columns((storable(matrix, "X"),), schema.n_levels, schema.ordered)
+    converted = {}
+    for number, feature in enumerate(schema.features):
+        if matrix is None or feature.kind != "number":
+            column = source.column(positions[number], place_of(feature.name))
+            converted[number] = encode_column(column, feature, schema.numberings[number])
     return _assemble(matrix, converted, schema)
-
-
-def _matrix_of(source: Source) -> Array | None:
-    """The source as one array of numbers, if that is what it is."""
-    return source.array if isinstance(source, ArraySource) and source.all_numbers else None
 
 
 def _assemble(matrix: Array | None, converted: dict[int, Array], schema: Schema) -> Columns:
@@ -76,10 +72,10 @@ def _assemble(matrix: Array | None, converted: dict[int, Array], schema: Schema)
     return Columns(tuple(blocks), schema.n_levels, schema.ordered)
 
 
-def _match(source: Source, schema: Schema) -> list[int]:
-    """Where each of the schema's features is in the source."""
+def _match(source: Source, schema: Schema) -> Sequence[int]:
+    """Where each of the schema's features is in the source: a range if they are in its order."""
     wanted = schema.names
-    if source.names is not None:
+    if source.names is not None and source.names != wanted:
         position_of = {name: position for position, name in enumerate(source.names)}
         absent = [name for name in wanted if name not in position_of]
         needed = set(wanted)
@@ -98,7 +94,7 @@ def _match(source: Source, schema: Schema) -> list[int]:
             f"X has {source.shape[1]} features, but gputree is expecting {len(wanted)} features "
             "as input, in the order they had at fit."
         )
-    return list(range(len(wanted)))
+    return range(len(wanted))
 
 
 def chosen_positions(choice: Any, names: list[str]) -> set[int]:

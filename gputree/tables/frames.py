@@ -1,6 +1,7 @@
 """Data frames. Neither pandas nor Polars is imported here, so neither need be installed."""
 
 import sys
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,38 +9,61 @@ import pyarrow as pa
 
 from gputree.tables.arrays import array_column
 from gputree.tables.arrow import ArrowSource, arrow_column
-from gputree.tables.column import Column, Source
-from gputree.tables.objects import label_of
+from gputree.tables.column import Column, Source, worth_copying
+from gputree.tables.numbers import PLAIN_DTYPES
+from gputree.tables.objects import few_rows_for, labels_of, row_labels
+
+_GLANCE = 2000  # rows
 
 
 class PandasSource:
     """Read directly, since pandas has types that Arrow lacks: objects, intervals, periods."""
 
     def __init__(self, frame: Any) -> None:
-        self._columns = [series for _, series in frame.items()]
-        named = any(isinstance(name, str) for name in frame.columns)
-        self.names = [str(name) for name in frame.columns] if named else None
+        self._frame = frame
+        names = frame.columns.tolist()
+        named = any(isinstance(name, str) for name in names)
+        self.names = list(map(str, names)) if named else None
         self.shape: tuple[int, int] = frame.shape
 
+    def matrix(self) -> np.ndarray | None:
+        dtypes = self._frame.dtypes.tolist()
+        if not isinstance(dtypes[0], np.dtype) or dtypes[0] not in PLAIN_DTYPES:
+            return None
+        if dtypes.count(dtypes[0]) < len(dtypes):
+            return None
+        if not worth_copying(self):
+            head = self._frame.iloc[:1]
+            if not np.may_share_memory(head.to_numpy(), head.to_numpy()):  # it would be a copy
+                return None
+        return self._frame.to_numpy()
+
     def column(self, position: int, place: str) -> Column:
-        series = self._columns[position]
-        dtype = series.dtype
-        if dtype.name == "object" and (text := _as_arrow_text(series)) is not None:
-            return arrow_column(text, place)
-        if isinstance(dtype, np.dtype):
-            if dtype.kind == "b":
-                return Column("category", series.to_numpy().astype(np.int8), (False, True))
-            return array_column(series.to_numpy(), place)
-        if dtype.name == "category":
-            labels = [label_of(item) for item in dtype.categories.tolist()]
-            return Column("ordered" if dtype.ordered else "category", series.array.codes, labels)
-        if dtype.name.startswith("Sparse"):
-            raise TypeError(f"{place} is sparse, which is not supported. Use .sparse.to_dense().")
-        return arrow_column(pa.array(series.array), place)
+        return _pandas_column(self._arrays[position], place)
+
+    @cached_property
+    def _arrays(self) -> list[Any]:
+        # Making a Series of a column takes longer than all that is then done with its numbers.
+        if hasattr(self._frame, "_iter_column_arrays"):
+            return list(self._frame._iter_column_arrays())
+        return [_array_of(series) for _, series in self._frame.items()]
 
 
-class NarwhalsSource:
-    """Polars, and the other frames that narwhals knows."""
+class PandasSeriesSource:
+    def __init__(self, series: Any) -> None:
+        self._array = _array_of(series)
+        self.names = [str(series.name)] if isinstance(series.name, str) else None
+        self.shape = (len(series), 1)
+
+    def matrix(self) -> None:
+        return None
+
+    def column(self, position: int, place: str) -> Column:
+        return _pandas_column(self._array, place)
+
+
+class PolarsSource:
+    """Also any frame inside narwhals, which gives it Polars' methods."""
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
@@ -47,46 +71,99 @@ class NarwhalsSource:
         self.names: list[str] | None = self._names
         self.shape: tuple[int, int] = frame.shape
 
+    def matrix(self) -> np.ndarray | None:
+        if not worth_copying(self):
+            return None
+        kinds = [kind.__name__ for kind in set(map(type, getattr(self._frame, "dtypes", ())))]
+        return self._frame.to_numpy() if kinds in (["Float32"], ["Float64"]) else None
+
     def column(self, position: int, place: str) -> Column:
-        import narwhals as nw
-
         series = self._frame.get_column(self._names[position])
-        if series.dtype == nw.Object:
+        kind = type(series.dtype).__name__
+        if kind in ("Object", "Int128"):
             return array_column(np.fromiter(series.to_list(), object, len(series)), place)
-        if series.dtype == nw.Int128:
-            return array_column(np.array(series.to_list(), object), place)
-        return arrow_column(series.to_arrow(), place)
-
-
-def _as_arrow_text(series: Any) -> pa.Array | None:
-    """Arrow numbers the labels of a column of strings in half the time that Python takes."""
-    try:
-        return pa.array(series.to_numpy(), pa.large_string(), from_pandas=True)
-    except (pa.ArrowException, UnicodeError):
-        return None
+        # `to_arrow` would copy text into another layout.
+        return arrow_column(
+            pa.chunked_array(series) if kind == "String" else series.to_arrow(), place
+        )
 
 
 def open_frame(data: Any) -> tuple[Source, bool]:
     """A frame or series as a source, and whether it was a series."""
+    if isinstance(data, pa.Table):
+        return ArrowSource(data), False
     if pandas := sys.modules.get("pandas"):
         if isinstance(data, pandas.DataFrame):
             return PandasSource(data), False
-        if isinstance(data, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
-            return PandasSource(pandas.Series(data, copy=False).to_frame()), True
+        if isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+            data = pandas.Series(data, copy=False)
+        if isinstance(data, pandas.Series):
+            return PandasSeriesSource(data), True
     source: Source
-    if isinstance(data, pa.Table):
-        return ArrowSource(data), False
     if isinstance(data, pa.Array | pa.ChunkedArray):
         source = ArrowSource(pa.Table.from_arrays([data], [""]))
     else:
-        import narwhals as nw
+        library = sys.modules.get("polars")
+        if library is None or not isinstance(data, library.DataFrame | library.Series):
+            import narwhals
 
-        frame = nw.from_native(data, pass_through=True, allow_series=True)
-        if isinstance(frame, nw.DataFrame):
-            return NarwhalsSource(frame), False
-        if not isinstance(frame, nw.Series):
+            library, data = (
+                narwhals,
+                narwhals.from_native(data, pass_through=True, allow_series=True),
+            )
+        if isinstance(data, library.DataFrame):
+            return PolarsSource(data), False
+        if not isinstance(data, library.Series):
             return ArrowSource(pa.table(data)), False
-        source = NarwhalsSource(frame.to_frame())
+        source = PolarsSource(data.to_frame())
     if source.names == [""]:
         source.names = None
     return source, True
+
+
+def _array_of(series: Any) -> Any:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _pandas_column(array: Any, place: str) -> Column:
+    """From a NumPy array or one of pandas' own."""
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype):
+        values = np.asarray(array)
+        if dtype.kind == "b":
+            return Column("category", values.astype(np.int8), (False, True))
+        if dtype.kind == "O" and (text := _text_column(values, place)) is not None:
+            return text
+        return array_column(values, place)
+    if dtype.name == "category":
+        if not dtype.ordered and few_rows_for(len(dtype.categories), len(array)):
+            return row_labels(array.tolist())
+        labels = labels_of(dtype.categories.tolist())
+        return Column("ordered" if dtype.ordered else "category", array.codes, labels)
+    if dtype.name.startswith("Sparse"):
+        raise TypeError(f"{place} is sparse, which is not supported. Use .sparse.to_dense().")
+    return arrow_column(pa.array(array), place)
+
+
+def _text_column(objects: np.ndarray, place: str) -> Column | None:
+    """None unless they are strings, which Arrow numbers in half the time that Python takes.
+
+    Equal strings are often one object, as from `read_csv`. Their addresses are quicker yet.
+    """
+    codes = None
+    if len(objects) > _GLANCE and 2 * len(np.unique(_addresses(objects[:_GLANCE]))) < _GLANCE:
+        numbered = pa.array(_addresses(objects)).dictionary_encode()
+        codes, rows = numbered.indices.to_numpy(), np.empty(len(numbered.dictionary), np.intp)
+        rows[codes] = np.arange(len(codes))
+        objects = objects[rows]
+    try:
+        column = arrow_column(pa.array(objects, pa.large_string(), from_pandas=True), place)
+    except (pa.ArrowException, UnicodeError):
+        return None
+    if codes is None:
+        return column
+    return Column("category", codes, column.per_row(column.labels, None, object).tolist())
+
+
+def _addresses(objects: np.ndarray) -> np.ndarray:
+    return np.frombuffer(objects.tobytes(), np.intp)

@@ -1,15 +1,17 @@
 """Categories: finding their levels, and numbering labels by them."""
 
 from collections.abc import Sequence
+from itertools import compress, repeat
 
 import numpy as np
 
 from gputree.core.inputs import UNSEEN_LEVEL, Array, comparable, to_host
 from gputree.tables.column import NO_CODE, Column, namespace_of
 from gputree.tables.objects import label_of
-from gputree.tables.schema import Label
+from gputree.tables.schema import Feature, Label, Numbering
 
 _LEVELS_IN_FLOAT32 = 2**24
+_GLANCE = 4096  # rows
 
 
 def as_category(column: Column) -> Column:
@@ -34,7 +36,9 @@ def levels_of(column: Column) -> tuple[Label, ...]:
 
 
 def sorted_levels(labels: set[Label]) -> tuple[Label, ...]:
-    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+    """Numbers, then text."""
+    texts = {label for label in labels if isinstance(label, str)}
+    return (*sorted(labels - texts), *sorted(texts))
 
 
 def level_dtype(levels: Sequence[Label]) -> np.dtype:
@@ -43,13 +47,13 @@ def level_dtype(levels: Sequence[Label]) -> np.dtype:
 
 def used_labels(column: Column) -> set[Label]:
     used = namespace_of(column.values).zeros(len(column.labels) + 1, bool)
-    used[column.values] = True
-    found = (column.labels[code] for code in np.flatnonzero(to_host(used)[:-1]).tolist())
-    return {label for label in found if label is not None}
+    used[column.values[:_GLANCE]] = True
+    if len(column.values) > _GLANCE and not used[:-1].all():
+        used[column.values] = True
+    return {label for label in compress(column.labels, used.tolist()) if label is not None}
 
 
-def level_numbers(column: Column, levels: Sequence[Label]) -> Array:
-    number_of: dict[Label | None, float] = dict(zip(levels, range(len(levels)), strict=True))
-    number_of[None] = np.nan
-    numbers = [number_of.get(label, UNSEEN_LEVEL) for label in column.labels]
-    return column.per_row(numbers, np.nan, level_dtype(levels))
+def level_numbers(column: Column, feature: Feature, numbering: Numbering | None = None) -> Array:
+    numbering = numbering or feature.numbering()
+    numbers = list(map(numbering.get, column.labels, repeat(UNSEEN_LEVEL)))
+    return column.per_row(numbers, np.nan, level_dtype(feature.levels))

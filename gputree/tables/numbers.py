@@ -1,5 +1,7 @@
 """Numbers in the dtypes that backends read, without losing a digit."""
 
+from functools import cache
+
 import numpy as np
 
 from gputree.core.inputs import NULLABLE_INT64, STORAGE_DTYPES, Array
@@ -31,8 +33,14 @@ def storable(values: Array, place: str) -> Array:
     return rounded
 
 
+@cache
+def name_of(dtype: np.dtype) -> str:
+    """NumPy works the name out anew each time, which takes longer than the rest of a column."""
+    return dtype.name
+
+
 def number_column(values: Array, place: str, missing: np.ndarray | None = None) -> Column:
-    dtype = values.dtype.name
+    dtype = name_of(values.dtype)
     if missing is None or not missing.any():
         return Column("number", storable(values, place), dtype=dtype)
     if values.dtype.kind == "f" or values.dtype.itemsize < 8:

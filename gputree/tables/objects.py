@@ -71,6 +71,19 @@ def label_of(item: Any) -> Label | None:
     return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
 
 
+def labels_of(items: list[Any]) -> list[Label | None]:
+    return items if set(map(type, items)) == {str} else list(map(label_of, items))
+
+
+def few_rows_for(n_labels: int, n_rows: int) -> bool:
+    """Whether `row_labels` is quicker than reading all the labels that a column declares."""
+    return n_labels > 100 + 20 * n_rows
+
+
+def row_labels(items: list[Any]) -> Column:
+    return Column("category", np.arange(len(items)), labels_of(items))
+
+
 def _family(cls: type) -> str:
     if cls.__name__ in _MISSING_TYPES:
         return "missing"
@@ -97,7 +110,7 @@ def _one_family(present: Iterable[Any], items: list[Any], place: str) -> str:
 def _labelled(items: list[Any], distinct: dict[Any, None]) -> Column:
     code_of = {item: code for code, item in enumerate(distinct)}
     codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
-    return Column("category", codes, [label_of(item) for item in distinct])
+    return Column("category", codes, labels_of(list(distinct)))
 
 
 def _numbers(items: list[Any], place: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 Kind: TypeAlias = Literal["number", "category", "ordered", "date", "datetime", "time", "duration"]
 Label: TypeAlias = str | bool | int | float
+Numbering: TypeAlias = dict[Label | None, float]  # each level's position, and NaN for None
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Feature:
     time_zone: str | None = None
     dtype: str = "float64"  # numbers: the NumPy name of the type at fit
 
+    def numbering(self) -> Numbering:
+        return dict(zip((*self.levels, None), (*range(len(self.levels)), np.nan), strict=True))
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -41,6 +45,10 @@ class Schema:
     @cached_property
     def all_numbers(self) -> bool:
         return all(feature.kind == "number" for feature in self.features)
+
+    @cached_property
+    def numberings(self) -> list[Numbering]:
+        return [feature.numbering() for feature in self.features]
 
     @cached_property
     def n_levels(self) -> np.ndarray:

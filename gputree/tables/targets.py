@@ -1,5 +1,6 @@
 """From the user's y and sample_weight to the targets that backends read."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -44,12 +45,12 @@ def read_targets(y: Any, sample_weight: Any, n_rows: int) -> tuple[Targets, tupl
     refuse_repeats(names, "y")
     values = _floats(source, [f"The target {name!r}" for name in names])
     complete = _complete_rows(values, names)
-    weights = None if sample_weight is None else _weights(sample_weight, n_rows)
+    weights, weighed = (None, None) if sample_weight is None else _weights(sample_weight, n_rows)
 
     n_missing = 0 if complete is None else n_rows - int(complete.sum())
     usable = complete
-    if weights is not None and not weights.all():
-        usable = to_host(weights > 0) if complete is None else to_host(weights > 0) & complete
+    if weighed is not None:
+        usable = weighed if complete is None else weighed & complete
     if usable is None:
         return Targets(values, weights), tuple(names), flat
     rows = np.flatnonzero(usable).astype(np.int32)
@@ -63,9 +64,8 @@ def _check_length(source: Source, argument: str, n_rows: int) -> None:
 
 def _floats(source: Source, places: list[str]) -> Array:
     """The source as an aligned C-contiguous float64 matrix, NaN where a value is missing."""
-    if isinstance(source, ArraySource) and source.all_numbers:
-        values = namespace_of(source.array).ascontiguousarray(source.array, np.float64)
-        return storable(values, places[0])
+    if isinstance(source, ArraySource) and (matrix := source.matrix()) is not None:
+        return storable(namespace_of(matrix).ascontiguousarray(matrix, np.float64), places[0])
     values = np.empty(source.shape)
     for position, place in enumerate(places):
         values[:, position] = floats_of(source.column(position, place), place)
@@ -74,6 +74,8 @@ def _floats(source: Source, places: list[str]) -> Array:
 
 def _complete_rows(values: Array, names: list[str]) -> np.ndarray | None:
     """Which rows have every target; None if all do."""
+    if _sum_is_finite(values):
+        return None
     xp = namespace_of(values)
     finite = xp.isfinite(values)
     if finite.all():
@@ -88,12 +90,15 @@ def _complete_rows(values: Array, names: list[str]) -> np.ndarray | None:
     return to_host(finite.all(axis=1))
 
 
-def _weights(sample_weight: Any, n_rows: int) -> Array:
+def _weights(sample_weight: Any, n_rows: int) -> tuple[Array, np.ndarray | None]:
+    """The weights, and which are positive: None if all are."""
     source, _ = open_source(sample_weight, "sample_weight")
     if source.shape[1] != 1:
         raise ValueError(f"sample_weight has {source.shape[1]} columns, but must have one.")
     _check_length(source, "sample_weight", n_rows)
     weights = _floats(source, ["sample_weight"]).reshape(n_rows)
+    if not n_rows or (_sum_is_finite(weights) and float(weights.min()) > 0):
+        return weights, None
     unfit = ~((weights >= 0) & (weights < np.inf))
     if unfit.any():
         row = first_row(unfit)
@@ -101,4 +106,11 @@ def _weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight is {float(weights[row]):g} at row index {row}, but weights must be "
             "finite and not negative."
         )
-    return weights
+    positive = to_host(weights > 0)
+    return weights, None if positive.all() else positive
+
+
+def _sum_is_finite(values: Array) -> bool:
+    """If so, every value is. On a GPU this takes one reduction and one wait."""
+    with np.errstate(all="ignore"):
+        return math.isfinite(float(values.sum()))

@@ -53,6 +53,8 @@ def counts_in(column: Column, unit: str | None, place: str) -> np.ndarray:
 
 
 def _refuse_beyond(counts: np.ndarray, largest: int, place: str, unit: str) -> None:
+    if not len(counts) or (-largest <= counts.min() and counts.max() <= largest):
+        return
     beyond = (counts > largest) | ((counts < -largest) & (counts != MISSING_INT64))
     if beyond.any():
         raise ValueError(
