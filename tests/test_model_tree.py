@@ -120,6 +120,21 @@ def test_awkward_columns_change_little(name):
     assert awkward < 1.2 * plain
 
 
+@pytest.mark.parametrize("far", [1e6, 1e12, -1e15])
+@pytest.mark.parametrize(("backend", "n_committees"), [("cpu", 1), ("cpu", 3), ("reference", 1)])
+def test_a_far_target_spoils_only_the_rows_near_it(backend, n_committees, far):
+    X, y = make_friedman1(4000, 6, noise=1, random_state=0)
+    X[:, 5] = (X[:, 5] * 40).astype(int)
+    y += 3 * (X[:, 5] % 2)
+    model = ModelTree(backend=backend, n_committees=n_committees, categorical_features=[5])
+    plain, spoiled = (
+        np.abs(model.fit(X[:3000], targets).predict(X[3000:]) - y[3000:])
+        for targets in (y[:3000], np.append(far, y[1:3000]))
+    )
+    assert np.median(spoiled) < 1.4 * np.median(plain)
+    assert (spoiled > 10).mean() < (0.03 if n_committees == 1 else 0.15)
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-120, 0), (1e120, 0), (1, 1e9)])
 def test_the_scale_of_targets_and_weights_does_not_matter(scale, offset):
     X, y, w = coarse_table(600)

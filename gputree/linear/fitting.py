@@ -64,7 +64,16 @@ def fit_committee(
     random, members = np.random.default_rng(settings.random_state), []
     for number in range(n_members):
         context = Context(
-            rows, host, len(ticks), axes.features, frozen, start, split_df, feature_share, random
+            rows,
+            host,
+            units,
+            len(ticks),
+            axes.features,
+            frozen,
+            start,
+            split_df,
+            feature_share,
+            random,
         )
         report = part_of(progress, number / n_members, 1 / n_members)
         grown = grow(backend, [None], growth, progress=report, roots=model_root(context))

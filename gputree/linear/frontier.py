@@ -8,7 +8,7 @@ from gputree.core.device import Device
 from gputree.core.protocol import Frontier, SplitRules
 from gputree.core.ranges import batches, rank_in_run
 from gputree.core.splits import LEVELS, THRESHOLD, UNDECIDED, Splits
-from gputree.linear.protocol import N_CANDIDATES, VARIANCE_FLOOR, Rows, Wanted
+from gputree.linear.protocol import N_CANDIDATES, VARIANCE_FLOOR, Rows, Units, Wanted
 from gputree.linear.ridge import Fits, fit_residuals
 
 # Penalties, in rows, on the root's coefficients and on a child's distance from its parent's.
@@ -20,6 +20,8 @@ INTERACTION_ROWS, INTERACTION_SHARE, INTERACTION_AXES = 1000, 0.125, 20
 # A threshold is moved if its split removes this share of the SSE, and the move this much noise.
 # It moves again if that saved this share of what is left.
 DECISIVE, WORTH_MOVING, WORTH_REPEATING, MAX_MOVES = 0.15, 8.0, 0.05, 4
+# A node disowns its parent's formula if that leaves this many times the SSE of its mean.
+MISLEADING = 10.0
 # A branch ends after this many splits in a row that do not pay.
 MAX_UNPAID = 2
 # The Gram matrices of one batch of nodes.
@@ -34,6 +36,7 @@ class Context:
 
     rows: Rows
     host: Device
+    units: Units
     n_features: int
     axis_features: np.ndarray
     frozen: np.ndarray  # per axis: its coefficient stays at `start`
@@ -55,14 +58,48 @@ class Context:
 
 
 def model_root(context: Context) -> "ModelFrontier":
-    rows, inner, start = context.rows, context.rows.root(), context.start[None]
-    rows.visit(inner, start)
-    everything = rows.sides(inner, np.zeros(1, np.int64), Splits()).grams[:, 0, 0].copy()
-    stiffness = context.stiffness(np.ones((1, context.n_features), bool))
-    fits = fit_residuals(
-        context.host, everything, inner.stats.n_rows, start, stiffness, ROOT_PENALTY
-    )
+    inner = context.rows.root()
+    fits = _fitted_afresh(context, inner, context.start[None], np.zeros(1, np.int64))
     return ModelFrontier(context, inner, fits, np.zeros(1, np.int64))
+
+
+def _fitted_afresh(
+    context: Context, inner: Frontier, formulas: np.ndarray, nodes: np.ndarray
+) -> Fits:
+    """Fit these nodes on all features, with the root's penalty. Every node has a formula."""
+    context.rows.visit(inner, formulas)
+    found = []
+    for part in _batches(nodes, formulas):
+        grams = context.rows.sides(inner, part, Splits()).grams[:, 0, 0].copy()
+        stiffness = context.stiffness(np.ones((len(part), context.n_features), bool))
+        n_rows = inner.stats.n_rows[part]
+        found.append(
+            fit_residuals(context.host, grams, n_rows, formulas[part], stiffness, ROOT_PENALTY)
+        )
+    return Fits.joined(found)
+
+
+def _refit_misled(context: Context, inner: Frontier, fits: Fits) -> np.ndarray:
+    """Start again in the nodes whose parent's formula was bent by a far target that they lack.
+
+    Shrinking towards that formula would harm them, and its residuals round their targets away.
+    Returns the SSE that each node is spared.
+    """
+    stats, units = inner.stats, context.units
+    own_sse = stats.sse * units.scale * units.scale * units.weight_scale
+    is_misled = (own_sse > 0) & (fits.inherited_sse > MISLEADING * own_sse)
+    spared = np.where(is_misled, fits.inherited_sse - own_sse, 0.0)
+    if len(misled := np.flatnonzero(is_misled)):
+        formulas = fits.formula.copy()
+        formulas[misled] = context.start
+        formulas[misled, -1] = (stats.value[misled, 0] - units.centre) * units.scale
+        fits.put(misled, _fitted_afresh(context, inner, formulas, misled))
+    return spared
+
+
+def _batches(nodes: np.ndarray, formulas: np.ndarray) -> list[np.ndarray]:
+    size = 2 * N_CANDIDATES * 8 * (formulas.shape[1] + 1) ** 2
+    return [nodes[part] for part in batches(np.full(len(nodes), size), BATCH_BYTES)]
 
 
 class ModelFrontier:
@@ -80,9 +117,7 @@ class ModelFrontier:
         nodes = nodes[~self._fits.is_exact[nodes] & (self._unpaid[nodes] < MAX_UNPAID)]
         if not len(nodes):
             return Splits()
-        size = 2 * N_CANDIDATES * 8 * (self._fits.formula.shape[1] + 1) ** 2
-        parts = batches(np.full(len(nodes), size), BATCH_BYTES)
-        found = [self._search(nodes[part], rules.min_leaf) for part in parts]
+        found = [self._search(part, rules.min_leaf) for part in _batches(nodes, self._fits.formula)]
         self._children = Fits.joined([children for _, children in found])
         return Splits.merged([splits for splits, _ in found])
 
@@ -90,9 +125,18 @@ class ModelFrontier:
         return self._inner.surrogates(primaries, rules, n_best)
 
     def split(self, splits: Splits) -> tuple["ModelFrontier", np.ndarray]:
-        """Takes all that the last search found."""
+        """Takes all that the last search found.
+
+        A far target makes every gain look like noise, so a split that frees a child from one
+        has its `gain` raised, in place, to what that child is spared.
+        """
         inner, placed = self._inner.split(splits)
-        unpaid = np.where(splits.table["gain"] > 0, 0, self._unpaid[splits.table["node"]] + 1)
+        spared, gain = (
+            _pairs(_refit_misled(self._context, inner, self._children)),
+            splits.table["gain"],
+        )
+        np.maximum(gain, spared, out=gain, where=spared > 0)
+        unpaid = np.where(gain > 0, 0, self._unpaid[splits.table["node"]] + 1)
         return ModelFrontier(self._context, inner, self._children, unpaid.repeat(2)), placed
 
     def _search(self, nodes: np.ndarray, min_leaf: int) -> tuple[Splits, Fits]:
@@ -180,8 +224,7 @@ class ModelFrontier:
         saved = moved.table["gain"] - splits.table["gain"][at]
         again = at[saved > WORTH_REPEATING * _pairs(refitted.sse)]
         splits.table[at[better]] = moved.table[better]
-        for old, new in zip(children, refitted, strict=True):
-            old[_both(at[better])] = new[_both(better)]
+        children.put(_both(at[better]), refitted.take(_both(better)))
         return np.isin(np.arange(len(splits)), again)
 
 

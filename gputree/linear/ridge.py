@@ -26,6 +26,7 @@ class Fits(NamedTuple):
     is_exact: np.ndarray  # whether rounding does explain it
     df: np.ndarray
     penalty: np.ndarray
+    inherited_sse: np.ndarray  # under the formula that this one improves on
 
     @property
     def noise(self) -> np.ndarray:
@@ -38,6 +39,10 @@ class Fits(NamedTuple):
 
     def take(self, which: np.ndarray) -> "Fits":
         return Fits(*(array[which] for array in self))
+
+    def put(self, which: np.ndarray, new: "Fits") -> None:
+        for array, values in zip(self, new, strict=True):
+            array[which] = values
 
     @staticmethod
     def joined(parts: Sequence["Fits"]) -> "Fits":
@@ -67,7 +72,11 @@ def fit_residuals(
     formulas, weight = formulas + changes, grams[:, size, size].clip(1e-300)
     squares = grams.diagonal(axis1=1, axis2=2)
     rounding = RESOLUTION**2 * ((formulas[:, :size] ** 2 * squares[:, :size]).sum(axis=1))
-    rounding += RESOLUTION**2 * squares[:, size + 1] + 1e-30 * weight
+    inherited = squares[:, size + 1].copy()
+    rounding += RESOLUTION**2 * inherited + 1e-30 * weight
     sse = np.maximum(solutions["sse"], rounding)
     df, penalties = solutions["df"], solutions["penalty"]
-    return Fits(formulas, means, covariances, n_rows, weight, sse, sse == rounding, df, penalties)
+    is_exact = sse == rounding
+    return Fits(
+        formulas, means, covariances, n_rows, weight, sse, is_exact, df, penalties, inherited
+    )

@@ -47,6 +47,7 @@ def learn_layout(
 ) -> Layout:
     n_labels, ordered = _n_labels(schema), schema.ordered
     y, w = (survey.y - units.centre) * units.scale, survey.w / survey.w.max()
+    y = y.clip(*_fences(y[:, None], y.min(), y.max())[:2])  # terms serve every leaf
     w = w / w.mean()
     fill, low, high = _limits(survey, w, extrapolation, all_printed_ticks(schema))
     x = np.where(np.isnan(survey.x), fill, survey.x.clip(low, high))
@@ -81,14 +82,8 @@ def _limits(
     """The fill and limits of every feature, taken as a number."""
     low, high = (np.where(survey.low <= survey.high, a, 0.0) for a in (survey.low, survey.high))
     low, high = low.clip(-HUGE, HUGE), high.clip(-HUGE, HUGE)
-    ranked, present = np.sort(survey.x.clip(low, high), axis=0), ~np.isnan(survey.x)
-    last, every = np.maximum(present.sum(axis=0) - 1, 0), np.arange(len(low))
-    tail = np.minimum(-(-last // 100), last // 2)
-    inner_low, inner_high = ranked[tail, every], ranked[last - tail, every]
-    reach = FENCE * (inner_high - inner_low)
-    low = np.where(reach > 0, np.maximum(low, inner_low - reach), low)
-    high = np.where(reach > 0, np.minimum(high, inner_high + reach), high)
-
+    low, high, reach = _fences(survey.x, low, high)
+    present = ~np.isnan(survey.x)
     share = w[:, None] * present
     share /= np.maximum(share.sum(axis=0), 1e-300)
     mean = low + (share * np.where(present, survey.x.clip(low, high) - low, 0.0)).sum(axis=0)
@@ -99,6 +94,18 @@ def _limits(
         rounded(high + margin, step, np.ceil, ticks),
     )
     return rounded(mean, step, unit=ticks).clip(low, high), low, high
+
+
+def _fences(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each column's range, narrowed to within a reach of its middle 98%, and that reach."""
+    ranked = np.sort(x.clip(low, high), axis=0)
+    last, every = np.maximum((~np.isnan(x)).sum(axis=0) - 1, 0), np.arange(x.shape[1])
+    tail = np.minimum(-(-last // 100), last // 2)
+    inner_low, inner_high = ranked[tail, every], ranked[last - tail, every]
+    reach = FENCE * (inner_high - inner_low)
+    low = np.where(reach > 0, np.maximum(low, inner_low - reach), low)
+    high = np.where(reach > 0, np.minimum(high, inner_high + reach), high)
+    return low, high, reach
 
 
 def _axes(
