@@ -49,8 +49,8 @@ def _reading(folder: Path, name: str, columns: list[str], size: int) -> dict:
         learn_features(data.X)
         encode_targets(data.y, None, data.X.num_rows)
 
-    seconds = _best_of(2, ours)
-    peer = _best_of(2, lambda: duckdb.read_csv(path).to_arrow_table())
+    seconds = best_of(2, ours)
+    peer = best_of(2, lambda: duckdb.read_csv(path).to_arrow_table())
     work = f"read {path.stat().st_size / 1e9:.2f} GB of CSV, {name}"
     return {"work": work, "seconds": seconds, "duckdb_seconds": peer, "ratio": seconds / peer}
 
@@ -59,7 +59,7 @@ def _start_up(folder: Path) -> list[dict]:
     small, large, model = folder / "small.csv", folder / "large.csv", folder / "model.gputree"
     _write(small, MIXED, 1000)
     _write(large, MIXED, 20_000)
-    _command("fit", large, "--target", "y", "--max-depth", "10", "--out", model)
+    command("fit", large, "--target", "y", "--max-depth", "10", "--out", model)
     commands = {
         "--help": ["--help"],
         "fit --help": ["fit", "--help"],
@@ -68,7 +68,7 @@ def _start_up(folder: Path) -> list[dict]:
         "predict 20,000 rows": ["predict", model, large],
     }
     return [
-        {"work": work, "seconds": _best_of(3, lambda arguments=arguments: _command(*arguments))}
+        {"work": work, "seconds": best_of(3, lambda arguments=arguments: command(*arguments))}
         for work, arguments in commands.items()
     ]
 
@@ -79,12 +79,16 @@ def _write(path: Path, columns: list[str], n_rows: int) -> None:
     duckdb.execute(f"COPY ({query}) TO ?", [str(path)])
 
 
-def _command(*arguments: object) -> None:
-    command = [sys.executable, "-m", "gputree", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True, cwd=CHECKOUT)
+def command(*arguments: object) -> None:
+    python("-m", "gputree", *arguments)
 
 
-def _best_of(n_runs: int, work: Callable[..., object]) -> float:
+def python(*arguments: object) -> None:
+    words = [sys.executable, *map(str, arguments)]
+    subprocess.run(words, check=True, capture_output=True, cwd=CHECKOUT)
+
+
+def best_of(n_runs: int, work: Callable[..., object]) -> float:
     times = []
     for _ in range(n_runs):
         start = time.perf_counter()

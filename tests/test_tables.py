@@ -286,3 +286,8 @@ def test_a_gpu_array_without_cupy_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(ImportError, match=r"X is on a GPU.*cuda12"):
         learn_features(Tensor(np.eye(2), device=2))
+
+
+def test_targets_and_weights_whose_sums_overflow_are_all_usable():
+    targets, _, _ = encode_targets([1e308, 1e308], [1e308, 1e308], 2)
+    assert (targets.usable, targets.n_missing) == (None, 0)

@@ -87,6 +87,58 @@ def test_numbers_are_read_in_place():
         assert np.shares_memory(learn_features(frame)[0].blocks[0], values)
 
 
+FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
+
+
+@pytest.mark.parametrize("library", FRAMES)
+@pytest.mark.parametrize("n_copies", [1, 1000])
+def test_a_frame_of_floats_is_read_alike_whether_short_or_long(library, n_copies):
+    data = {"a": [0.5, None, 2.0] * n_copies, "b": [1.0, 3.0, 1.0] * n_copies}
+    frame, reordered = FRAMES[library](data), FRAMES[library]({"b": data["b"], "a": data["a"]})
+    columns, features, _ = learn_features(frame)
+    assert features == (Feature("a"), Feature("b"))
+    assert lists_of(columns) == list(data.values())
+    assert n_copies > 1 or len(columns.blocks) == 1
+    for new in (frame, reordered):
+        assert lists_of(encode_features(new, schema_of(frame))) == list(data.values())
+        with_levels = encode_features(new, schema_of(frame, ["b"]))
+        assert lists_of(with_levels) == [data["a"], [0, 1, 0] * n_copies]
+
+
+def test_a_long_pandas_frame_is_read_in_place_however_it_is_stored():
+    values = np.random.default_rng(0).random((2, 5000))
+    apart = pd.DataFrame({"a": values[0], "b": values[1]}, copy=False)
+    for frame, n_blocks in ((pd.DataFrame(values.T, copy=False), 1), (apart, 2)):
+        blocks = learn_features(frame)[0].blocks
+        assert [np.shares_memory(block, values) for block in blocks] == [True] * n_blocks
+
+
+def test_pandas_columns_can_be_read_by_public_methods_alone(monkeypatch):
+    frame = pd.DataFrame(DATA)
+    columns, features, _ = learn_features(frame)
+    monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays")
+    assert learn_features(frame)[1] == features
+    assert lists_of(learn_features(frame)[0]) == lists_of(columns)
+
+
+def test_repeated_objects_are_labelled_by_value():
+    twins = ["".join(letters) for letters in ("ab", "ab")]
+    cells = [*twins, None, "c", np.nan] * 1000 + ["late"]
+    columns, (feature,), _ = learn_features(pd.DataFrame({"x": cells}, dtype=object))
+    assert feature.levels == ("ab", "c", "late")
+    assert lists_of(columns) == [[0, 0, None, 1, None] * 1000 + [2]]
+    with pytest.raises(TypeError, match=r"mixes text with numbers \(first: 7, row index 5001"):
+        learn_features(pd.DataFrame({"x": [*cells, 7]}, dtype=object))
+
+
+def test_a_few_rows_of_a_category_with_many_levels():
+    labels = [f"{k:04}" for k in range(1000)]
+    frame = pd.DataFrame({"x": pd.Categorical(["new", None, *labels])})
+    for table in (frame, pa.table(frame), pl.from_pandas(frame)):
+        columns = encode_features(table[:4], schema_of(frame[2:]))
+        assert lists_of(columns) == [[UNSEEN_LEVEL, None, 0, 1]]
+
+
 def test_a_long_decimal_becomes_its_nearest_float():
     digits = np.random.default_rng(0).integers(10**17, size=200)
     values = [Decimal(int(number)).scaleb(-9) for number in digits]

@@ -36,8 +36,9 @@ class RegularReader:
         missing |= {f" {word}" for word in missing}
         missing = {word for word in missing if self.body.separator not in word and '"' not in word}
         # Each spelling slows the reading by 2%, so those that the sample lacks wait for a failure.
-        seen = {"", "NA"}.union(*self.sample)
-        for spellings in ({word for word in missing if word.strip() in seen}, missing):
+        seen = {""}.union(*self.sample)
+        likely = {word for word in missing if word == "NA" or word.strip() in seen}
+        for spellings in (likely, missing):
             with suppress(IrregularError):
                 return self._one_pass(wanted, sorted(spellings))
         return None
