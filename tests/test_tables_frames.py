@@ -87,7 +87,7 @@ def test_numbers_are_read_in_place():
         assert np.shares_memory(learn_features(frame)[0].blocks[0], values)
 
 
-FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
+FRAMES = {"pandas": pd.DataFrame} | {k: LIBRARIES[k] for k in ("polars", "arrow", "arrow chunks")}
 
 
 @pytest.mark.parametrize("library", FRAMES)
