@@ -192,7 +192,7 @@ def with_formulas(model, rows, n_members=1):
     trees = [model.tree.subtree(model.tree.depth < 9 - 3 * k) for k in range(n_members)]
     limit = 3.0 if n_members > 1 else 1e308
     committee = Committee(Terms(fill, low, high, effects), tuple(map(member, trees)), -limit, limit)
-    return ModelTreeModel(model.schema, committee, Errors(0, 0, 0, 0)), rows
+    return ModelTreeModel(schema=model.schema, committee=committee, errors=Errors(0, 0, 0, 0)), rows
 
 
 def model_tree(**options):

@@ -129,7 +129,7 @@ def test_fits_equal_local_ones(server, estimator, extra):
     assert server.ask("GET", "/jobs") == []
 
 
-@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name in gputree.__all__])
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_every_estimator_fits_on_a_server(server, name):
     local, remote = (getattr(gputree, name)().fit(s) for s in both(server, *plain_table()))
     assert model_to_bytes(remote.model_) == model_to_bytes(local.model_)

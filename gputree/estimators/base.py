@@ -218,7 +218,6 @@ class TreeEstimator(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.categorical = False
         tags.input_tags.string = True
         return tags
 

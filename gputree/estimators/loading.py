@@ -11,10 +11,6 @@ from gputree.models.storage import load_model
 def load(path: str | PathLike) -> Any:
     """The fitted estimator that `save` wrote. It needs no GPU, wherever it was fitted."""
     model = load_model(path)
-    return estimator_of(model)
-
-
-def estimator_of(model: Any) -> TreeEstimator:
     kind = getattr(gputree, model.estimator, None)
     if not (isinstance(kind, type) and issubclass(kind, TreeEstimator)):
         raise ValueError(f"The model was made by {model.estimator!r}, which gputree does not have.")

@@ -1,37 +1,29 @@
 """A fitted regression tree."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gputree.arguments import check_whole, checked_number
-from gputree.backends import Placement, Predictors
-from gputree.core.inputs import Array
+from gputree.backends import Predictors
 from gputree.core.tree import Tree
-from gputree.tables.encoding import encode_features
+from gputree.models.fitted import FittedModel
 from gputree.tables.results import Table
-from gputree.tables.schema import Schema
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Everything that a fit produced. Estimators, text, pictures and exports all read this.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model(FittedModel):
+    """A tree with a mean in each leaf, and the subtrees that it can be pruned to.
 
     grown: the largest tree that `cp_table` describes; `tree` is that pruned at `cp`.
     cp_table: one row per subtree, from the root alone to `grown`.
-    estimator, parameters: the class name and JSON-ready arguments that made the model.
     """
 
-    schema: Schema
     grown: Tree
     cp: float
     cp_table: Table
     estimator: str = "RegressionTree"
-    parameters: dict[str, Any] = field(default_factory=dict)
-    backend: str = "cpu"
-    n_missing_targets: int = 0
 
     @cached_property
     def tree(self) -> Tree:
@@ -41,17 +33,8 @@ class Model:
     def _predictors(self) -> Predictors:
         return Predictors(self.tree)
 
-    def apply(self, X: Any, placement: Placement | None = None) -> Array:
-        columns = encode_features(X, self.schema)
-        return self._predictors.for_columns(columns, placement).apply(columns)
-
-    def predict(self, X: Any, placement: Placement | None = None) -> Array:
-        columns = encode_features(X, self.schema)
-        values = self._predictors.for_columns(columns, placement).predict(columns)
-        return values[:, 0] if self.schema.flat_target else values
-
     def importances(self) -> np.ndarray:
-        """The SSE that each feature removes, in the target's squared units."""
+        """The SSE that each feature removes."""
         gains_are_sse = self.parameters.get("criterion") != "sdr"
         return self.tree.importances(len(self.schema.features), gains_are_sse)
 

@@ -1,22 +1,19 @@
 """A fitted model tree."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from gputree.backends import Placement, Predictors
-from gputree.core.inputs import Array
+from gputree.backends import Predictors
 from gputree.core.tree import Tree
 from gputree.linear.parts import Committee, Errors
 from gputree.linear.predict import committee_predictor
-from gputree.tables.encoding import encode_features
-from gputree.tables.schema import Schema
+from gputree.models.fitted import FittedModel
 
 
-@dataclass(frozen=True, eq=False)
-class ModelTreeModel:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelTreeModel(FittedModel):
     """Everything that fitting a `ModelTree` produced. There is one target.
 
     A row's prediction, all in float64, from the parts of `committee`:
@@ -34,19 +31,13 @@ class ModelTreeModel:
        `axes`, by the sum d of absolute differences, earlier points winning ties. With h the mean
        of their d, each weighs `weights / (d + 0.1 h)^2`, or `weights` if h is 0. Add `strength`
        times the weighted mean of their `residuals`, and clip as in step 3.
-
-    estimator, parameters: the class name and JSON-ready arguments that made the model.
     """
 
-    schema: Schema
     committee: Committee
     errors: Errors
     estimator: str = "ModelTree"
-    parameters: dict[str, Any] = field(default_factory=dict)
-    backend: str = "cpu"
-    n_missing_targets: int = 0
 
-    @property
+    @cached_property
     def tree(self) -> Tree:
         """The first member's, which was fitted to the target itself."""
         return self.committee.members[0].tree
@@ -55,16 +46,6 @@ class ModelTreeModel:
     def _predictors(self) -> Predictors:
         return Predictors(self.committee, committee_predictor)
 
-    def apply(self, X: Any, placement: Placement | None = None) -> Array:
-        """Each row's leaf in `tree`."""
-        columns = encode_features(X, self.schema)
-        return self._predictors.for_columns(columns, placement).apply(columns)
-
-    def predict(self, X: Any, placement: Placement | None = None) -> Array:
-        columns = encode_features(X, self.schema)
-        values = self._predictors.for_columns(columns, placement).predict(columns)
-        return values[:, 0] if self.schema.flat_target else values
-
     def importances(self) -> np.ndarray:
-        """In the target's squared units, averaged over the members."""
+        """Averaged over the members."""
         return np.mean([member.importances() for member in self.committee.members], axis=0)

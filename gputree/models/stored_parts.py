@@ -1,7 +1,6 @@
 """The parts that models share, to and from what a file holds. Reading checks each one."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any, get_args
 
 import numpy as np
@@ -29,7 +28,7 @@ SPLIT_ARRAYS = {
     "flipped": "bool",
 }
 # Every kind of model has these fields, which say what made it.
-ORIGIN = {"estimator": str, "parameters": dict, "backend": str, "n_missing_targets": int}
+_ORIGIN = {"estimator": str, "parameters": dict, "backend": str, "n_missing_targets": int}
 
 
 def stored_array(
@@ -80,16 +79,26 @@ def read_tree(arrays: Mapping[str, np.ndarray], schema: Schema, prefix: str = "t
 
 
 def origin_description(model: Any) -> dict[str, Any]:
-    return {"schema": asdict(model.schema)} | {name: getattr(model, name) for name in ORIGIN}
+    origin = {name: getattr(model, name) for name in _ORIGIN}
+    return {"schema": schema_description(model.schema)} | origin
 
 
 def read_origin(description: Mapping[str, Any]) -> dict[str, Any]:
-    """The `schema` and the fields of `ORIGIN`, as keyword arguments for a model."""
-    origin = {name: stored_value(description, name, kind) for name, kind in ORIGIN.items()}
-    return origin | {"schema": _read_schema(stored_value(description, "schema", dict))}
+    """The fields of `FittedModel`, as keyword arguments for a model."""
+    origin = {name: stored_value(description, name, kind) for name, kind in _ORIGIN.items()}
+    return origin | {"schema": read_schema(stored_value(description, "schema", dict))}
 
 
-def _read_schema(description: Mapping[str, Any]) -> Schema:
+def schema_description(schema: Schema) -> dict[str, Any]:
+    return {
+        "features": [vars(feature) for feature in schema.features],
+        "named": schema.named,
+        "targets": schema.targets,
+        "flat_target": schema.flat_target,
+    }
+
+
+def read_schema(description: Mapping[str, Any]) -> Schema:
     features = tuple(map(_read_feature, stored_value(description, "features", list)))
     targets = tuple(stored_value(description, "targets", list))
     require(features and targets, "it has no features or no targets")

@@ -27,16 +27,15 @@ class Findings:
     labels: set[Label] = field(default_factory=set)
     gaps: bool = False
 
-    def see(self, feature: Feature, values: Array, place: str) -> None:
+    @staticmethod
+    def of(feature: Feature, values: Array, place: str) -> "Findings":
+        """What one part shows."""
         if not (present_in(values[:1]).any() or present_in(values).any()):
-            self.blank_forms.setdefault(feature, place)
-            self.gaps = True
-        elif feature.kind == "category":
-            self.labels.update(feature.levels)
-            self.forms.setdefault(replace(feature, levels=()), place)
-        else:
-            self.forms.setdefault(feature, place)
-            self.gaps |= values.dtype.kind in "fm" and np.dtype(feature.dtype).kind != "f"
+            return Findings(blank_forms={feature: place}, gaps=True)
+        if feature.kind == "category":
+            return Findings({replace(feature, levels=()): place}, labels=set(feature.levels))
+        gaps = values.dtype.kind in "fm" and np.dtype(feature.dtype).kind != "f"
+        return Findings({feature: place}, gaps=gaps)
 
     def add(self, later: "Findings") -> None:
         for own, others in ((self.forms, later.forms), (self.blank_forms, later.blank_forms)):

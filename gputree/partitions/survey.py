@@ -55,26 +55,6 @@ class Survey:
     features: list[Findings] = field(default_factory=list)
     labels: dict[str, Findings] = field(default_factory=dict)
 
-    def see(self, part: Part, categorical_features: Any) -> None:
-        with located(part.place, part.first_row):
-            columns, features, named = learn_features(part.X, categorical_features)
-            targets, names, flat = read_targets(part.y, part.sample_weight, columns.n_rows)
-            labels = {k: learn_column(part.label_column(k), k, False) for k in part.labels}
-        weighted = targets.weights is not None
-        self._expect(
-            Heading(tuple(f.name for f in features), named, names, flat, weighted), part.place
-        )
-        for findings, feature, values in zip(
-            self.features, features, each_column(columns), strict=True
-        ):
-            findings.see(feature, values, part.place)
-        for name, label in labels.items():
-            self.labels.setdefault(name, Findings()).see(*label, part.place)
-        self.n_rows += columns.n_rows
-        self.n_usable += targets.n_usable
-        self.n_missing += targets.n_missing
-        self.row_major &= len(columns.blocks) == 1 and columns.blocks[0].flags.c_contiguous
-
     def add(self, later: "Survey") -> None:
         if later.heading is None:
             return
@@ -120,5 +100,24 @@ def survey_of(
     for piece in pieces:
         for part in piece.parts(outline=True):
             pause()
-            survey.see(part, categorical_features)
+            survey.add(_survey_of_part(part, categorical_features))
     return survey
+
+
+def _survey_of_part(part: Part, categorical_features: Any) -> Survey:
+    with located(part.place, part.first_row):
+        columns, features, named = learn_features(part.X, categorical_features)
+        targets, names, flat = read_targets(part.y, part.sample_weight, columns.n_rows)
+        labels = {k: learn_column(part.label_column(k), k, False) for k in part.labels}
+    weighted = targets.weights is not None
+    each = zip(features, each_column(columns), strict=True)
+    return Survey(
+        n_rows=columns.n_rows,
+        n_usable=targets.n_usable,
+        n_missing=targets.n_missing,
+        row_major=len(columns.blocks) == 1 and columns.blocks[0].flags.c_contiguous,
+        place=part.place,
+        heading=Heading(tuple(f.name for f in features), named, names, flat, weighted),
+        features=[Findings.of(*column, part.place) for column in each],
+        labels={name: Findings.of(*column, part.place) for name, column in labels.items()},
+    )

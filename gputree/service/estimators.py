@@ -11,9 +11,8 @@ NOT_OF_A_FIT = ("backend", "n_jobs", "memory_limit", "categorical_features", "ve
 
 
 def estimator_class(name: str) -> Any:
-    offered = [known for known in ESTIMATORS if known in gputree.__all__]
-    if name not in offered:
-        raise ValueError(f"A server fits {', '.join(offered)}, but not {name!r}.")
+    if name not in ESTIMATORS:
+        raise ValueError(f"A server fits {', '.join(ESTIMATORS)}, but not {name!r}.")
     return getattr(gputree, name)
 
 

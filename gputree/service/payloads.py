@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gputree.core.inputs import MAX_ROWS, NULLABLE_INT64, STORAGE_DTYPES, Columns, Targets
-from gputree.models.stored_parts import ORIGIN, read_origin, stored_value
+from gputree.models.stored_parts import read_schema, schema_description, stored_value
 from gputree.models.validation import InvalidModelError, require
+from gputree.partitions.part import each_column
 from gputree.search.conditions import Condition
 from gputree.search.results import Side, Split
 from gputree.service.packets import tupled
@@ -40,21 +41,6 @@ def encoded(
     return Encoded(Schema(features, named, y.names, y.flat), columns, y.targets)
 
 
-def schema_payload(schema: Schema) -> dict[str, Any]:
-    return {
-        "features": [vars(feature) for feature in schema.features],
-        "named": schema.named,
-        "targets": schema.targets,
-        "flat_target": schema.flat_target,
-    }
-
-
-def schema_from(payload: Any) -> Schema:
-    """Checked as the schema in a model file is."""
-    blank = {name: kind() for name, kind in ORIGIN.items()}
-    return read_origin(blank | {"schema": payload})["schema"]
-
-
 def targets_payload(y: NamedTargets) -> dict[str, Any]:
     return {"y": y.targets.values, "weights": y.targets.weights, "names": y.names, "flat": y.flat}
 
@@ -77,13 +63,14 @@ def targets_from(payload: Any, n_rows: int) -> NamedTargets:
 def table_payload(table: Encoded) -> dict[str, Any]:
     schema = table.schema
     y = NamedTargets(table.targets, schema.targets, schema.flat_target)
-    return {"schema": schema_payload(schema), "blocks": table.columns.blocks} | targets_payload(y)
+    features = {"schema": schema_description(schema), "blocks": table.columns.blocks}
+    return features | targets_payload(y)
 
 
 def table_from(payload: Any) -> Encoded:
     """Compiled code reads these arrays without looking, so everything it assumes is checked."""
     with _checking():
-        schema = schema_from(stored_value(payload, "schema", dict))
+        schema = read_schema(stored_value(payload, "schema", dict))
         blocks = stored_value(payload, "blocks", list)
         require(
             all(isinstance(b, np.ndarray) and b.ndim == 2 and b.size for b in blocks)
@@ -92,11 +79,10 @@ def table_from(payload: Any) -> Encoded:
             and len(blocks[0]) <= MAX_ROWS,
             "its blocks do not form a table of its features",
         )
-        each = (column for block in blocks for column in block.T)
-        for feature, column in zip(schema.features, each, strict=True):
+        columns = Columns(tuple(blocks), schema.n_levels, schema.ordered)
+        for feature, column in zip(schema.features, each_column(columns), strict=True):
             require(_suits(feature, column), f"the values of {feature.name!r} do not suit its kind")
     refuse_repeats(schema.names, "X")
-    columns = Columns(tuple(blocks), schema.n_levels, schema.ordered)
     return encoded(columns, schema.features, schema.named, targets_from(payload, columns.n_rows))
 
 

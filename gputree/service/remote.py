@@ -14,6 +14,7 @@ from gputree.core.inputs import Targets, to_host
 from gputree.growing.folds import row_numbers
 from gputree.growing.grower import Progress
 from gputree.growing.options import check_target_count, split_rules
+from gputree.models.stored_parts import read_schema
 from gputree.search.conditions import conditions_of
 from gputree.search.options import SplitOptions
 from gputree.search.results import Split
@@ -38,7 +39,7 @@ class RemoteSearch:
         self._server, self._options, self._n_rows = server, options, about["n_rows"]
         self._path = f"/tables/{about['id']}"
         self._discard = finalize(self, _discard, server, self._path, os.getpid()) if owned else None
-        self.schema = payloads.schema_from(about["schema"])
+        self.schema = read_schema(about["schema"])
         check_target_count(split_rules(*options), len(self.schema.targets))
 
     def best(self, rows: Any, where: Any) -> Split | None:

@@ -11,8 +11,9 @@ import numpy as np
 from gputree.arguments import plain_parameters
 from gputree.core.inputs import Targets, to_host
 from gputree.core.peers import ALONE
-from gputree.growing.folds import Share, make_folds
+from gputree.growing.folds import make_folds
 from gputree.growing.grower import Progress
+from gputree.growing.share import Share
 from gputree.models.storage import model_from_bytes
 from gputree.service.connection import CONNECT_SECONDS, Connection
 from gputree.service.errors import ServerError, error_of

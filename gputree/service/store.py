@@ -9,11 +9,12 @@ from typing import Any
 from gputree.backends import Placement, cuda_problem, host_device, open_backend
 from gputree.core.inputs import Targets
 from gputree.engine.memory import resident_bytes
+from gputree.models.stored_parts import schema_description
 from gputree.search.prepared import Prepared
 from gputree.service.errors import ServerError
 from gputree.service.identity import gone, new_id
 from gputree.service.ledger import Ledger
-from gputree.service.payloads import Encoded, NamedTargets, schema_payload
+from gputree.service.payloads import Encoded, NamedTargets
 from gputree.service.settings import Settings
 
 
@@ -36,7 +37,7 @@ class Resident:
         }
 
     def description(self) -> dict[str, Any]:
-        return self.summary() | {"schema": schema_payload(self.table.schema)}
+        return self.summary() | {"schema": schema_description(self.table.schema)}
 
 
 class TableStore:

@@ -11,7 +11,7 @@ from gputree.core.splits import LEVELS, PRESENCE, SURROGATE, UNDECIDED
 from gputree.tables.encoding import encode_features
 from gputree.tables.schema import Schema
 from gputree.text.conditions import split_condition
-from gputree.text.means import means_formatter
+from gputree.text.means import means_formatter, plain_means
 from gputree.text.printed import Printed, aligned
 from gputree.text.short_formulas import formula_lines, left_out
 from gputree.text.values import mean_formatter, name_text, value_text
@@ -49,7 +49,7 @@ class Explanation(Printed):
 def explain(model: Any, row: Any) -> Explanation:
     """`row` is a dict, a pandas Series, a list or array of values, or a table of one row."""
     schema, tree = model.schema, model.tree
-    X = one_row_table(row, schema)
+    X = _one_row_table(row, schema)
     columns = encode_features(X, schema)
     if columns.n_rows != 1:
         raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}.")
@@ -58,24 +58,22 @@ def explain(model: Any, row: Any) -> Explanation:
         path.append(int(tree.parent[path[-1]]))
     path.reverse()
 
-    def plain(means: np.ndarray) -> float | tuple[float, ...]:
-        return float(means[0]) if schema.flat_target else tuple(means.tolist())
-
-    steps = [Step(0, None, "all rows", int(tree.n_rows[0]), plain(tree.value[0]))]
+    steps = [Step(0, None, "all rows", int(tree.n_rows[0]), plain_means(schema, tree.value[0]))]
     for node in path[1:]:
         feature = schema.features[tree.feature[tree.parent[node]]].name
         reason = _reason(model, node, columns)
-        steps.append(Step(node, feature, reason, int(tree.n_rows[node]), plain(tree.value[node])))
+        mean = plain_means(schema, tree.value[node])
+        steps.append(Step(node, feature, reason, int(tree.n_rows[node]), mean))
     predicted = to_host(model.predict(X)).reshape(-1)
     outcome = means_formatter(schema, tree, max_targets=None)(predicted)
     lines = [f"{outcome}, from leaf {path[-1]}", *_path_lines(model, steps)]
     if committee := getattr(model, "committee", None):
         formula = " ".join(formula_lines(schema, committee.members[0], path[-1]))
         lines += [f"The leaf's formula, rounded: {formula}", *left_out(committee)]
-    return Explanation(tuple(steps), plain(predicted), "\n".join(lines))
+    return Explanation(tuple(steps), plain_means(schema, predicted), "\n".join(lines))
 
 
-def one_row_table(row: Any, schema: Schema) -> Any:
+def _one_row_table(row: Any, schema: Schema) -> Any:
     """A single row as a table. What is already a table stays as it is."""
     if getattr(row, "ndim", None) == 1 and hasattr(row, "to_dict"):
         row = row.to_dict()

@@ -32,3 +32,8 @@ def means_formatter(
         return listed([f"{names[k]} = {as_text(means[k])}" for k in shown], len(names))
 
     return text
+
+
+def plain_means(schema: Schema, means: np.ndarray) -> float | tuple[float, ...]:
+    """One row's prediction as a float, or as a tuple if y was a table."""
+    return float(means[0]) if schema.flat_target else tuple(means.tolist())

@@ -24,7 +24,7 @@ def nodes(model: Any) -> Table:
     """
     schema, tree = model.schema, model.tree
     names = ["mean"] if len(schema.targets) == 1 else [f"mean_{name}" for name in schema.targets]
-    sd = standard_deviations(tree)
+    sd = np.sqrt(tree.sse / tree.weight)
     return Table(
         {
             "node": np.arange(tree.n_nodes),
@@ -78,10 +78,6 @@ def split_table(model: Any, own: np.ndarray, max_levels: int | None) -> Table:
             "count": own["count"].astype(np.int64),
         }
     )
-
-
-def standard_deviations(tree: Tree) -> np.ndarray:
-    return np.sqrt(tree.sse / tree.weight)
 
 
 def is_weighted(tree: Tree) -> bool:

@@ -30,7 +30,7 @@ def data_text(model: Any) -> str:
     return text
 
 
-def heading(model: Model, digits: int = 4) -> list[str]:
+def heading(model: Model, digits: int) -> list[str]:
     table, row = model.cp_table, current_row(model)
     lines = [f"{title(model)}: {size_text(model)}, cp {cp_text(model, row, digits)}"]
     lines.append(data_text(model))

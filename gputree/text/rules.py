@@ -8,7 +8,7 @@ from gputree.models.model_tree import ModelTreeModel
 from gputree.text.conditions import Condition
 from gputree.text.formula_rules import FormulaRule, formula_rules
 from gputree.text.formula_summary import terms_text
-from gputree.text.means import means_formatter
+from gputree.text.means import means_formatter, plain_means
 from gputree.text.paths import leaf_conditions
 from gputree.text.printed import Printed
 from gputree.text.values import counted
@@ -61,7 +61,7 @@ def rules(model: Model | ModelTreeModel) -> Rules:
     found = Rules()
     for leaf, conditions in leaf_conditions(schema, tree):
         means = tree.value[leaf]
-        value = float(means[0]) if schema.flat_target else tuple(means.tolist())
+        value = plain_means(schema, means)
         found.append(Rule(leaf, conditions, int(tree.n_rows[leaf]), value, outcome(means)))
     return found
 

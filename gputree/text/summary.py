@@ -50,15 +50,15 @@ def summary(
     max_levels = _MAX_LEVELS if brief else None
     sections = [
         heading(model, digits),
-        cp_table_lines(model, digits, _MAX_CP_ROWS if brief else None),
+        _cp_table_lines(model, digits, _MAX_CP_ROWS if brief else None),
         _importance_lines(model, _MAX_IMPORTANCES if brief else None),
-        tree_lines(model, depth, digits, max_levels),
+        _tree_lines(model, depth, digits, max_levels),
         list(_detail_lines(model, depth, details, digits, max_levels)),
     ]
     return Text("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
-def cp_table_lines(model: Model, digits: int = 4, max_rows: int | None = None) -> list[str]:
+def _cp_table_lines(model: Model, digits: int, max_rows: int | None) -> list[str]:
     """A long table keeps its first rows, its last, and those around the marked ones."""
     table = model.cp_table
     marks = {current_row(model): ["this tree"]}
@@ -78,9 +78,7 @@ def cp_table_lines(model: Model, digits: int = 4, max_rows: int | None = None) -
     return lines
 
 
-def tree_lines(
-    model: Model, depth: int, digits: int = 4, max_levels: int | None = None
-) -> list[str]:
+def _tree_lines(model: Model, depth: int, digits: int, max_levels: int | None) -> list[str]:
     """One line per node down to `depth`, indented under its parent."""
     schema, tree = model.schema, model.tree
     shown, under = nodes_down_to(tree, depth), leaves_under(tree)
