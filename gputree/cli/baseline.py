@@ -1,11 +1,16 @@
 """The linear model that a tree's test error is shown beside."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from gputree.core.inputs import Columns, Targets
+from gputree.cli.datasets import Dataset
+from gputree.core.inputs import Columns
+from gputree.tables.encoding import encode_features
 from gputree.tables.numbers import as_floats
+from gputree.tables.schema import Schema
+from gputree.tables.targets import encode_targets
 
 _MOST_LEVELS = 100  # per category; rarer levels share the intercept
 _BATCH_CELLS = 2**22
@@ -14,7 +19,9 @@ _BATCH_CELLS = 2**22
 class LinearBaseline:
     """Least squares on the numbers, with an indicator for each level and for being missing."""
 
-    def __init__(self, columns: Columns, targets: Targets) -> None:
+    def __init__(self, schema: Schema, train: Dataset) -> None:
+        self.schema, columns = schema, encode_features(train.X, schema)
+        targets, _, _ = encode_targets(train.y, train.weights, columns.n_rows)
         rows = targets.usable_among(np.arange(columns.n_rows))
         self._terms = [_Terms(columns, feature, rows) for feature in range(columns.n_features)]
         self._width = 1 + sum(terms.width for terms in self._terms)
@@ -27,7 +34,8 @@ class LinearBaseline:
             moments += weighted.T @ (targets.values[batch] - self._centre)
         self._coefficients = np.linalg.lstsq(gram, moments, rcond=1e-12)[0]
 
-    def predict(self, columns: Columns) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
+        columns = encode_features(X, self.schema)
         designs = self._designs(columns, np.arange(columns.n_rows))
         return self._centre + np.vstack([design @ self._coefficients for _, design in designs])
 

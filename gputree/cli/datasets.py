@@ -19,6 +19,7 @@ from gputree.files.reading import open_table
 from gputree.files.table_file import TableFile, Wanted
 from gputree.tables.arrow import series_of
 from gputree.tables.schema import Schema
+from gputree.text.values import counted
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,20 @@ def read_test_data(
         targets = _targets(file, table, roles, columns, reading)
     X = table.select(roles.features).rename_columns(schema.names)
     return Dataset(X, targets.rename_columns(list(schema.targets)))
+
+
+def hold_out(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
+    """The rows to fit and the rows to test on. A group is never divided."""
+    units = np.arange(data.X.num_rows)
+    if data.groups is not None:
+        units = np.unique(data.groups, return_inverse=True)[1]
+    n_units = int(units.max()) + 1
+    n_held = round(share * n_units)
+    if not 0 < n_held < n_units:
+        what = counted(n_units, "row" if data.groups is None else "group")
+        raise ValueError(f"--holdout {share:g} of {what} leaves none to fit or none to test on.")
+    held = (np.random.default_rng(seed).permutation(n_units) < n_held)[units]
+    return data.rows(~held), data.rows(held)
 
 
 def _targets(

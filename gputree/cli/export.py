@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from gputree.atomic import write_atomically
 from gputree.cli import options as defaults
 from gputree.cli.options import Out, PruningOptions
-from gputree.cli.outputs import check_paths
+from gputree.cli.paths import check_paths
 
 Format = Literal["sql", "onnx", "json", "dot", "html", "svg", "png", "pdf"]
 _BINARY = ("onnx", "png", "pdf")

@@ -18,7 +18,7 @@ from gputree.cli.options import (
     flag,
     given,
 )
-from gputree.cli.outputs import check_paths
+from gputree.cli.paths import check_paths
 
 
 def fit(
@@ -92,7 +92,7 @@ def fit(
     if folding.groups and not (folding.cv or holdout):
         raise ValueError("--groups needs --cv or --holdout.")
 
-    from gputree.cli import datasets, fitting, large, testing
+    from gputree.cli import datasets, fitting, large, scores
     from gputree.cli.indicators import indicator_lines
 
     options = given(splitting, growth, linear, machine)
@@ -102,7 +102,7 @@ def fit(
     if not large.fit_in_parts(estimator, data, columns, folding, reading, scheduler, whole):
         train = datasets.read_training_data(data, columns, reading, folding.groups, folding.folds)
         if holdout:
-            train, held = testing.hold_out(train, holdout, seed)
+            train, held = datasets.hold_out(train, holdout, seed)
         fitting.fit_estimator(estimator, train, folding, server, given(machine))
     if n_leaves:
         estimator = estimator.prune(n_leaves=n_leaves)
@@ -114,6 +114,6 @@ def fit(
     if report:
         estimator.report(report, *((held.X, held.y) if held else ()))
     if held:
-        print("", *testing.score_lines(estimator, train, held), sep="\n")
+        print("", *scores.score_lines(estimator, train, held), sep="\n")
     if indicators:
         print("", *indicator_lines(estimator, train, n_permutations, seed), sep="\n")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gputree.cli import options as defaults
 from gputree.cli.options import FileOptions, MachineOptions, Out
-from gputree.cli.outputs import check_paths, write_tables
+from gputree.cli.outputs import write_tables
+from gputree.cli.paths import check_paths
 from gputree.cli.terminal import note, working
 
 # Up to here NumPy finishes sooner than Numba loads: see bench/files.py.
@@ -46,7 +47,7 @@ def predict(
     from gputree.backends import Placement
     from gputree.cli.roles import columns_named, fitted_columns
     from gputree.cli.sizes import in_batches
-    from gputree.cli.suspects import UnseenLabels
+    from gputree.cli.unseen import UnseenLabels
     from gputree.files.reading import open_table
     from gputree.files.table_file import TableFile
     from gputree.models.storage import load_model

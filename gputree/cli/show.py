@@ -5,7 +5,7 @@ from typing import Any
 
 from gputree.cli import options as defaults
 from gputree.cli.options import Out, PruningOptions
-from gputree.cli.outputs import check_paths
+from gputree.cli.paths import check_paths
 
 
 def show(

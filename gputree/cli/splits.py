@@ -12,7 +12,8 @@ from gputree.cli.options import (
     SplitOptions,
     given,
 )
-from gputree.cli.outputs import check_paths, write_table
+from gputree.cli.outputs import write_table
+from gputree.cli.paths import check_paths
 from gputree.cli.terminal import working
 
 if TYPE_CHECKING:

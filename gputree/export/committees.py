@@ -1,11 +1,10 @@
 """What the formats that predict share about model trees."""
 
-from typing import Any
-
 from gputree.linear.parts import Committee
+from gputree.models.fitted import FittedModel
 
 
-def committee_of(model: Any, destination: str) -> Committee | None:
+def committee_of(model: FittedModel, destination: str) -> Committee | None:
     """A model tree's trees and formulas; None for a regression tree."""
     committee: Committee | None = getattr(model, "committee", None)
     if committee and committee.neighbours:

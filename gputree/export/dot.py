@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from gputree.core.tree import Tree
 from gputree.linear.parts import Member
+from gputree.models.fitted import FittedModel
 from gputree.tables.schema import Schema
 from gputree.text.conditions import branch_text
 from gputree.text.means import means_formatter
@@ -22,7 +22,7 @@ _SETTINGS = [
 ]
 
 
-def to_dot(model: Any) -> str:
+def to_dot(model: FittedModel) -> str:
     """DOT text with a box for each node and a condition on each edge.
 
     A model tree has formulas in its leaves, and a frame around each member.

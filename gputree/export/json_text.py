@@ -10,12 +10,13 @@ from gputree.core.tree import Tree
 from gputree.export.committees import committee_of
 from gputree.export.questions import Question, questions_at
 from gputree.linear.parts import Committee, Member
+from gputree.models.fitted import FittedModel
 from gputree.tables.schema import Feature, Label, Schema
 
 FORMAT_VERSION = 1
 
 
-def to_json(model: Any) -> str:
+def to_json(model: FittedModel) -> str:
     """Strict JSON that holds all it takes to predict. The nodes are a flat list."""
     schema = model.schema
     document: dict[str, Any] = {

@@ -13,10 +13,11 @@ from gputree.export.onnx_formulas import committee_value
 from gputree.export.onnx_inputs import ROWS, Inputs
 from gputree.export.onnx_tree import leaf_reached
 from gputree.export.questions import questions_at
+from gputree.models.fitted import FittedModel
 from gputree.tables.schema import Schema
 
 
-def to_onnx(model: Any, missing_text: str = "") -> Any:
+def to_onnx(model: FittedModel, missing_text: str = "") -> Any:
     """An `onnx.ModelProto` whose one output equals `predict`.
 
     A model fitted on an array of numbers has the one input "X". Any other has an input for each

@@ -1,11 +1,10 @@
 """A model as one SQL expression."""
 
-from typing import Any
-
 from gputree.export.committees import committee_of
 from gputree.export.sql_dialects import NATIVE, Dialect
 from gputree.export.sql_formulas import committee_expression
 from gputree.export.sql_tree import case_expression
+from gputree.models.fitted import FittedModel
 from gputree.tables.schema import Schema
 from gputree.tables.sources import suggestion
 
@@ -13,7 +12,7 @@ from gputree.tables.sources import suggestion
 MAX_NESTING = 7
 
 
-def to_sql(model: Any, dialect: str, target: str | None = None) -> str:
+def to_sql(model: FittedModel, dialect: str, target: str | None = None) -> str:
     """An expression over the feature columns that equals `predict`.
 
     `dialect` is "sqlite", "duckdb" or "postgres", or another that sqlglot can translate to.

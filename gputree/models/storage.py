@@ -10,6 +10,7 @@ import numpy as np
 from gputree.atomic import write_atomically
 from gputree.models import stored_model, stored_model_tree
 from gputree.models.container import ModelFileError, damaged, seal, unseal
+from gputree.models.fitted import FittedModel
 from gputree.models.model import Model
 from gputree.models.model_tree import ModelTreeModel
 from gputree.models.stored_parts import stored_value
@@ -34,7 +35,7 @@ CODECS = {
 }
 
 
-def save_model(model: Any, path: str | PathLike) -> None:
+def save_model(model: FittedModel, path: str | PathLike) -> None:
     write_atomically(path, model_to_bytes(model))
 
 
@@ -42,7 +43,7 @@ def load_model(path: str | PathLike) -> Any:
     return model_from_bytes(Path(path).read_bytes(), str(path))
 
 
-def model_to_bytes(model: Any) -> bytes:
+def model_to_bytes(model: FittedModel) -> bytes:
     for kind, codec in CODECS.items():
         if isinstance(model, codec.model_class):
             description, arrays = codec.pack(model)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gputree.core.splits import SPLIT, Splits
 from gputree.core.tree import Tree
+from gputree.models.fitted import FittedModel
 from gputree.models.validation import check_tree, require
 from gputree.tables.schema import Feature, Kind, Schema
 
@@ -78,7 +79,7 @@ def read_tree(arrays: Mapping[str, np.ndarray], schema: Schema, prefix: str = "t
     return tree
 
 
-def origin_description(model: Any) -> dict[str, Any]:
+def origin_description(model: FittedModel) -> dict[str, Any]:
     origin = {name: getattr(model, name) for name in _ORIGIN}
     return {"schema": schema_description(model.schema)} | origin
 

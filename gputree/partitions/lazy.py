@@ -9,6 +9,7 @@ import numpy as np
 
 from gputree.backends import Placement
 from gputree.core.inputs import Array, to_host
+from gputree.models.fitted import FittedModel
 from gputree.partitions.dask_pieces import in_whole_rows, partition_place
 from gputree.partitions.part import located
 from gputree.partitions.predicting import Method, result_form
@@ -16,7 +17,7 @@ from gputree.partitions.predicting import Method, result_form
 
 @dataclass(frozen=True)
 class Answerer:
-    model: Any
+    model: FittedModel
     method: Method
     placement: Placement
 
@@ -38,7 +39,7 @@ class Answerer:
         return frame[names[0]] if values.ndim == 1 else frame
 
 
-def predict_lazily(model: Any, method: Method, X: Any, placement: Placement) -> Any:
+def predict_lazily(model: FittedModel, method: Method, X: Any, placement: Placement) -> Any:
     """An array for an array. For a data frame, a series or a data frame with its index."""
     X = in_whole_rows(X)
     # Dask runs a task on each thread already.

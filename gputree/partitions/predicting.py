@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from gputree.backends import Placement
+from gputree.models.fitted import FittedModel
 from gputree.partitions.part import located
 from gputree.partitions.room import room_for
 from gputree.tables.sources import is_dask
@@ -13,7 +14,7 @@ from gputree.tables.sources import is_dask
 Method: TypeAlias = Literal["predict", "apply"]
 
 
-def predict_partitioned(model: Any, method: Method, X: Any, placement: Placement) -> Any:
+def predict_partitioned(model: FittedModel, method: Method, X: Any, placement: Placement) -> Any:
     """A lazy collection for a Dask collection, and an array for a path."""
     if is_dask(X):
         from gputree.partitions.lazy import predict_lazily
@@ -22,7 +23,7 @@ def predict_partitioned(model: Any, method: Method, X: Any, placement: Placement
     return _predict_parquet(model, method, X, placement)
 
 
-def result_form(model: Any, method: Method) -> tuple[tuple[int, ...], np.dtype]:
+def result_form(model: FittedModel, method: Method) -> tuple[tuple[int, ...], np.dtype]:
     """The shape and dtype of one row's result."""
     if method == "apply":
         return (), np.dtype(np.int64)
@@ -30,7 +31,7 @@ def result_form(model: Any, method: Method) -> tuple[tuple[int, ...], np.dtype]:
 
 
 def _predict_parquet(
-    model: Any, method: Method, path: str | PathLike, placement: Placement
+    model: FittedModel, method: Method, path: str | PathLike, placement: Placement
 ) -> np.ndarray:
     from gputree.files.parquet_runs import runs_of
     from gputree.partitions.parquet_pieces import open_parquet

@@ -1,11 +1,10 @@
 """A bar chart of the targets' means under each end of a tree's picture."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from gputree.models.fitted import FittedModel
 from gputree.plots.diagram import LEADING, Box, Line, draw_lines, width_of
 from gputree.plots.style import BLUE, MUTED, ORANGE, shortened
 from gputree.text.means import telling_targets
@@ -20,10 +19,11 @@ _GAP = 6.0
 class LeafBars:
     """The charts share their scale, and their rows, which are named once on the left."""
 
-    def __init__(self, model: Any, ends: list[Box]) -> None:
+    def __init__(self, model: FittedModel, ends: list[Box]) -> None:
         self._ends = [box for box in ends if box.node is not None]
         shown = telling_targets(model.tree, _MAX_TARGETS)
-        self._means = model.tree.value[[box.node for box in self._ends]][:, shown]
+        nodes = [box.node for box in ends if box.node is not None]
+        self._means = model.tree.value[nodes][:, shown]
         self._low, self._high = min(self._means.min(), 0.0), max(self._means.max(), 0.0)
         targets = model.schema.targets
         self._names = [Line(shortened(name_text(targets[k])), 7.5) for k in shown]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gputree.models.fitted import FittedModel
 from gputree.plots.diagram import Box, Line
 from gputree.plots.style import MEANS, MUTED, scale_of, shortened
 from gputree.text.conditions import branch_condition
@@ -23,7 +24,7 @@ _PALE = "#f3f6f9"
 class BoxMaker:
     """The boxes of the nodes down to `depth`, with at most `max_branches` under each."""
 
-    def __init__(self, model: Any, depth: int, max_branches: int | None) -> None:
+    def __init__(self, model: FittedModel, depth: int, max_branches: int | None) -> None:
         self._schema, self._tree = model.schema, model.tree
         self._committee = getattr(model, "committee", None)
         self._depth, self._max_branches = depth, max_branches

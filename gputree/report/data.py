@@ -8,7 +8,9 @@ import numpy as np
 
 from gputree.core.inputs import to_host
 from gputree.evaluation import evaluate
+from gputree.models.fitted import FittedModel
 from gputree.models.model import Model
+from gputree.models.model_tree import ModelTreeModel
 from gputree.models.observed import observed_targets
 from gputree.text.conditions import branch_condition
 from gputree.text.means import telling_targets
@@ -25,11 +27,12 @@ _LEVELS_ON_A_CARD = 12
 _LEVELS_IN_A_RULE = 200
 
 
-def report_data(model: Any, X: Any, y: Any) -> dict[str, Any]:
+def report_data(model: FittedModel, X: Any, y: Any) -> dict[str, Any]:
     if (X is None) != (y is None):
         raise ValueError("Give the report both X and y, or neither.")
     if isinstance(model, Model):
         return _regression_tree(model, X, y)
+    assert isinstance(model, ModelTreeModel)
     return _model_tree(model, X, y)
 
 
@@ -45,7 +48,7 @@ def _regression_tree(model: Model, X: Any, y: Any) -> dict[str, Any]:
     }
 
 
-def _model_tree(model: Any, X: Any, y: Any) -> dict[str, Any]:
+def _model_tree(model: ModelTreeModel, X: Any, y: Any) -> dict[str, Any]:
     first = model.committee.members[0]
     errors = {"Training": model.errors._asdict()}
     if X is not None:
@@ -65,7 +68,7 @@ def _model_tree(model: Any, X: Any, y: Any) -> dict[str, Any]:
     }
 
 
-def _shared(model: Any, notes: list[str]) -> dict[str, Any]:
+def _shared(model: FittedModel, notes: list[str]) -> dict[str, Any]:
     schema, tree = model.schema, model.tree
     targets = telling_targets(tree, _MAX_TARGETS)
     if len(targets) < len(schema.targets):
@@ -82,7 +85,7 @@ def _shared(model: Any, notes: list[str]) -> dict[str, Any]:
     }
 
 
-def _nodes(model: Any, targets: np.ndarray) -> dict[str, Any]:
+def _nodes(model: FittedModel, targets: np.ndarray) -> dict[str, Any]:
     """`merged` is all that the path to a node asks of the feature of its last split."""
     schema, tree = model.schema, model.tree
     labels, merged = [""] * tree.n_nodes, [""] * tree.n_nodes
@@ -105,7 +108,7 @@ def _nodes(model: Any, targets: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _splits(model: Any) -> dict[str, Any]:
+def _splits(model: FittedModel) -> dict[str, Any]:
     tree = model.tree
     table = split_table(model, tree.splits.table, _LEVELS_IN_A_RULE)
     return {

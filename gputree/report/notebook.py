@@ -2,8 +2,8 @@
 
 import base64
 from html import escape
-from typing import Any
 
+from gputree.models.fitted import FittedModel
 from gputree.plots.tree import tree_image
 from gputree.text.overview import data_text, size_text, title
 
@@ -12,7 +12,7 @@ _SHARPNESS = 2
 _PNG_WIDTH = slice(16, 20)
 
 
-def notebook_html(model: Any, summary: str) -> str:
+def notebook_html(model: FittedModel, summary: str) -> str:
     """A heading, the picture of the tree, and the summary folded under it."""
     image = tree_image(model, "png", _SCREEN_DPI * _SHARPNESS)
     width = int.from_bytes(image[_PNG_WIDTH]) // _SHARPNESS

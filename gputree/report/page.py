@@ -10,17 +10,18 @@ from string import Template
 from typing import Any
 
 from gputree.atomic import write_atomically
+from gputree.models.fitted import FittedModel
 from gputree.report.data import report_data
 
 _SCRIPTS = ("dom.js", "tree.js", "tree_view.js", "cp_chart.js", "panels.js", "main.js")
 
 
-def write_report(model: Any, path: str | PathLike, X: Any = None, y: Any = None) -> None:
+def write_report(model: FittedModel, path: str | PathLike, X: Any = None, y: Any = None) -> None:
     """With `X` and `y`, the report also gives the error on those rows. It holds none of them."""
     write_atomically(path, report_html(model, X, y))
 
 
-def report_html(model: Any, X: Any = None, y: Any = None) -> str:
+def report_html(model: FittedModel, X: Any = None, y: Any = None) -> str:
     data = report_data(model, X, y)
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     return Template(_asset("page.html")).substitute(

@@ -7,6 +7,7 @@ from threading import Condition, Thread
 from typing import Any, Literal, TypeAlias
 
 from gputree.growing.grower import Progress
+from gputree.models.fitted import FittedModel
 from gputree.models.storage import model_to_bytes
 from gputree.service.errors import ServerError, problem_of
 from gputree.service.identity import gone, new_id
@@ -22,7 +23,7 @@ class _CancelledError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: Any
+    model: FittedModel
     file: bytes
 
 

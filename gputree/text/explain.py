@@ -8,6 +8,7 @@ import numpy as np
 
 from gputree.core.inputs import UNSEEN_LEVEL, Columns, comparable, present_in, to_host
 from gputree.core.splits import LEVELS, PRESENCE, SURROGATE, UNDECIDED
+from gputree.models.fitted import FittedModel
 from gputree.tables.encoding import encode_features
 from gputree.tables.schema import Schema
 from gputree.text.conditions import split_condition
@@ -46,7 +47,7 @@ class Explanation(Printed):
         return self.text
 
 
-def explain(model: Any, row: Any) -> Explanation:
+def explain(model: FittedModel, row: Any) -> Explanation:
     """`row` is a dict, a pandas Series, a list or array of values, or a table of one row."""
     schema, tree = model.schema, model.tree
     X = _one_row_table(row, schema)
@@ -89,7 +90,7 @@ def _one_row_table(row: Any, schema: Schema) -> Any:
     return row
 
 
-def _path_lines(model: Any, steps: list[Step]) -> list[str]:
+def _path_lines(model: FittedModel, steps: list[Step]) -> list[str]:
     tree = model.tree
     means = tree.value[[step.node for step in steps]]
     columns = {"node": [str(step.node) for step in steps], "n": [str(step.n) for step in steps]}
@@ -102,7 +103,7 @@ def _path_lines(model: Any, steps: list[Step]) -> list[str]:
     return aligned(columns, left=["because"])
 
 
-def _reason(model: Any, node: int, columns: Columns) -> str:
+def _reason(model: FittedModel, node: int, columns: Columns) -> str:
     """Tell what each split of the parent made of the row, up to the one that decided."""
     tree = model.tree
     parent = tree.parent[node]
@@ -119,7 +120,7 @@ def _reason(model: Any, node: int, columns: Columns) -> str:
     return f"{text}; {'no surrogate decides, so ' * bool(len(surrogates))}takes the default branch"
 
 
-def _verdict(model: Any, split: np.void, branch: int, columns: Columns) -> tuple[str, bool]:
+def _verdict(model: FittedModel, split: np.void, branch: int, columns: Columns) -> tuple[str, bool]:
     """What the row holds, and whether that decides this split, given that it took `branch`."""
     feature = model.schema.features[split["feature"]]
     name = name_text(feature.name)

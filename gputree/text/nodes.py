@@ -7,6 +7,7 @@ import numpy as np
 
 from gputree.core.splits import SURROGATE, THRESHOLD, exact_value
 from gputree.core.tree import Tree
+from gputree.models.fitted import FittedModel
 from gputree.search.results import as_times
 from gputree.tables.results import Table
 from gputree.tables.schema import Feature
@@ -16,7 +17,7 @@ from gputree.text.values import name_text
 ROLES = ("primary", "surrogate", "competitor")
 
 
-def nodes(model: Any) -> Table:
+def nodes(model: FittedModel) -> Table:
     """One row per node, in order of node number.
 
     `sd` divides by the weight, and `se` is sd / sqrt(n - 1). With many targets, `sd`, `se` and
@@ -42,7 +43,7 @@ def nodes(model: Any) -> Table:
     )
 
 
-def splits(model: Any, node: int = 0, max_levels: int | None = None) -> Table:
+def splits(model: FittedModel, node: int = 0, max_levels: int | None = None) -> Table:
     """A node's primary split, its competitors, then its surrogates. A leaf has none.
 
     `condition` is what goes to the first child, and `threshold` is exact. `improve` is `gain` as
@@ -55,7 +56,7 @@ def splits(model: Any, node: int = 0, max_levels: int | None = None) -> Table:
     return split_table(model, tree.splits_of(int(node)), max_levels)
 
 
-def split_table(model: Any, own: np.ndarray, max_levels: int | None) -> Table:
+def split_table(model: FittedModel, own: np.ndarray, max_levels: int | None) -> Table:
     """`splits` for the SPLIT records of any number of nodes, which stay in order of node."""
     schema, tree = model.schema, model.tree
     own = own[np.lexsort((own["role"] == SURROGATE, own["node"]))]
@@ -84,7 +85,7 @@ def is_weighted(tree: Tree) -> bool:
     return not np.allclose(tree.weight, tree.n_rows, rtol=1e-9, atol=0)
 
 
-def _first_branch(model: Any, split: np.void, max_levels: int | None) -> str:
+def _first_branch(model: FittedModel, split: np.void, max_levels: int | None) -> str:
     splits = model.tree.splits
     if split["n_branches"] == 2:
         return split_condition(model.schema, splits, split, 0).text(max_levels)

@@ -2,27 +2,27 @@
 
 import math
 from decimal import ROUND_CEILING, Context
-from typing import Any
 
 import numpy as np
 
 from gputree.growing.cross_validation import chosen_row
+from gputree.models.fitted import FittedModel
 from gputree.models.model import Model
 from gputree.text.means import NAMED_TARGETS
 from gputree.text.values import counted, decimal_text, listed, name_text, number_text
 
 
-def title(model: Any) -> str:
+def title(model: FittedModel) -> str:
     targets = model.schema.targets
     names = listed([name_text(name) for name in targets[:NAMED_TARGETS]], len(targets))
     return f"{model.estimator} for {names}"
 
 
-def size_text(model: Any) -> str:
+def size_text(model: FittedModel) -> str:
     return f"{counted(model.tree.n_leaves, 'leaf', 'leaves')}, depth {model.tree.depth[-1]}"
 
 
-def data_text(model: Any) -> str:
+def data_text(model: FittedModel) -> str:
     rows = counted(int(model.tree.n_rows[0]), "row")
     text = f"Fitted on {rows} and {counted(len(model.schema.features), 'feature')}"
     if model.n_missing_targets:
@@ -42,7 +42,7 @@ def heading(model: Model, digits: int) -> list[str]:
     return lines
 
 
-def root_mse(model: Any) -> float:
+def root_mse(model: FittedModel) -> float:
     """The mean squared error, per row and target, for which a relative error is 1."""
     return float(model.tree.sse[0] / model.tree.weight[0] / len(model.schema.targets))
 
@@ -69,7 +69,7 @@ def marked_rows(model: Model) -> dict[str, int]:
     return {"1 SE": chosen_row(model.cp_table, "1se"), "minimum": chosen_row(model.cp_table, "min")}
 
 
-def ranked_importances(model: Any) -> tuple[list[str], np.ndarray]:
+def ranked_importances(model: FittedModel) -> tuple[list[str], np.ndarray]:
     """The features that count, most important first, and their shares of the whole."""
     importances = model.importances()
     order = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
