@@ -101,6 +101,22 @@ def test_fold_inspect_zoom_and_drag(show, fitted):
     assert page.texts("#inspector h2") == [f"Leaf {model.rules()[0].node}"]
 
 
+def test_a_drag_that_starts_right_after_a_click_moves_the_tree(show, fitted):
+    page, root = show(fitted), '.node[data-node="0"]'
+
+    def fire(*kinds, y):
+        page.run(
+            f"for (const kind of {list(kinds)}) byId('tree').dispatchEvent("
+            f"new PointerEvent(kind, {{bubbles: true, buttons: 1, clientY: {y}}}))"
+        )
+
+    before = page.box(root)["y"]
+    fire("pointerdown", "pointerup", "pointerdown", y=0)
+    page.send("Runtime.evaluate", expression="new Promise(r => setTimeout(r))", awaitPromise=True)
+    fire("pointermove", y=50)
+    assert page.box(root)["y"] == pytest.approx(before + 50, abs=1)
+
+
 @pytest.mark.parametrize("n_targets", [1, 2])
 def test_markup_in_names_stays_text(show, n_targets):
     page = show(RegressionTree(backend="reference").fit(*hostile_table(n_targets)))

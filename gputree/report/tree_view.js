@@ -219,6 +219,7 @@ class TreeView {
   listen() {
     const { element, tree } = this;
     let drag = null;
+    let dragged = false; // the click that ends a drag selects nothing
     element.addEventListener("pointerdown", (event) => {
       drag = { x: event.clientX - this.x, y: event.clientY - this.y, moved: false };
     });
@@ -231,11 +232,11 @@ class TreeView {
       this.draw();
     });
     for (const type of ["pointerup", "pointercancel"]) {
-      window.addEventListener(type, () => setTimeout(() => (drag = null)));
+      window.addEventListener(type, () => ([dragged, drag] = [drag?.moved, null]));
     }
     element.addEventListener("click", (event) => {
       const card = event.target.closest(".node");
-      if (!card || drag?.moved) return;
+      if (!card || dragged) return;
       const node = Number(card.dataset.node);
       if (event.target.closest(".toggle")) this.toggle(node);
       else this.select(node);
