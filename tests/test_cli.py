@@ -223,6 +223,34 @@ def test_predict_reads_columns_as_they_were_at_fit(run):
     assert run("predict m new.csv").table.predicted_y.tolist() == [2, 1]
 
 
+@pytest.mark.parametrize("model", ["tree", "model-tree"])
+def test_predict_keeps_the_missing_values_of_the_fit(run, model):
+    rows = "1,a,10\n5,a,20\n-999,a,20\n5,b,20\n5,?,10\n1,b,10\n"
+    Path("train.csv").write_text("x,c,y\n" + rows * 20)
+    Path("new.csv").write_text("x,c\n-999,a\n-999.0,b\n5,?\n1,a\nlost,a\n")
+    run(f"fit train.csv -t y --na=-999 --na ? --model {model} -o m")
+    result = run("predict m new.csv --na lost")
+    assert_allclose(result.table.predicted_y, [20, 20, 10, 10, 20], atol=0.1)
+    assert result.err == ""
+
+
+@pytest.mark.parametrize(("separator", "mark", "other"), [("\t", ",", "."), (";", ".", ",")])
+def test_predict_never_takes_the_thousands_of_the_fit_for_decimals(run, separator, mark, other):
+    def write(name, *rows):
+        Path(name).write_text("".join(f"{x}{separator}{y}\n" for x, y in [("x", "y"), *rows]))
+
+    write("train.csv", *[("900", 1), (f"1{other}200", 2)] * 10)
+    run(f"fit train.csv -t y --decimal {mark} -o m")
+    error = run("predict m train.csv", status=1).err
+    assert f"'1{other}200' (row 3), which could be 1.2 or 1200" in error
+    assert run(f"predict m train.csv --decimal {mark}").table.predicted_y.tolist() == [1, 2] * 10
+    assert run(f"predict m train.csv --decimal {other}").table.predicted_y.tolist() == [1] * 20
+
+    for shown, expected in ((mark, [1, 2]), (other, [1, 1])):
+        write("clear.csv", (f"0{shown}5", 0), (f"1{other}200", 0))
+        assert run("predict m clear.csv").table.predicted_y.tolist() == expected
+
+
 def test_predict_matches_an_unnamed_model_by_position(run):
     X = np.arange(60.0).reshape(30, 2)
     model = gputree.RegressionTree().fit(X, X[:, 0])

@@ -67,6 +67,19 @@ def test_a_session(server):
     assert model_from_bytes(server.ask("GET", f"{job}/model")).predict(SIMPLE).tolist() == expected
 
 
+def test_a_model_keeps_how_its_table_was_written(server):
+    rows = "x\ty\n" + "900\t1\n1.200\t2\n-999\t2\n" * 10
+    server.ask("POST", "/tables?name=t&target=y&na=-999&decimal=,", rows)
+    server.ask("POST", "/tables/t/targets?name=other&target=y", rows)
+    for table in ("t", "other"):
+        job = "/jobs/" + server.ask("POST", f"/tables/{table}/fit", {})["id"]
+        server.ask("GET", f"{job}?wait=60")
+        assert server.ask("POST", f"{job}/predict?decimal=,", rows)["predictions"] == [1, 2, 2] * 10
+        status, problem = server.send("POST", f"{job}/predict", rows)
+        assert status == 422 and "could be 1.2 or 1200" in problem["message"]
+        assert model_from_bytes(server.ask("GET", f"{job}/model")).notation == (("-999",), ",")
+
+
 def test_json_spells_infinities_and_dates_and_reads_them_back(server):
     for x, spelled in (
         ([0.0, np.inf], "inf"),

@@ -166,6 +166,13 @@ def test_unsound_tree_with_a_good_checksum_is_refused(data, name, value):
         model_from_bytes(seal(description, arrays))
 
 
+@pytest.mark.parametrize("notation", [{"na": [1], "decimal": None}, {"na": [], "decimal": ";"}, []])
+def test_unsound_notation_is_refused(data, notation):
+    description, arrays = unseal(data, "")
+    with pytest.raises(ModelFileError, match=r"is damaged: its '?notation"):
+        model_from_bytes(seal(description | {"notation": notation}, arrays))
+
+
 def test_absent_or_misshapen_parts_are_refused(data):
     description, arrays = unseal(data, "")
     for name, array in arrays.items():

@@ -1,5 +1,6 @@
 """gputree fit"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -94,6 +95,7 @@ def fit(
 
     from gputree.cli import datasets, fitting, large, scores
     from gputree.cli.indicators import indicator_lines
+    from gputree.models.fitted import Notation
 
     options = given(splitting, growth, linear, machine)
     estimator = fitting.make_estimator(model, options, folding, seed)
@@ -104,6 +106,7 @@ def fit(
         if holdout:
             train, held = datasets.hold_out(train, holdout, seed)
         fitting.fit_estimator(estimator, train, folding, server, given(machine))
+    estimator.model_ = replace(estimator.model_, notation=Notation(reading.na, reading.decimal))
     if n_leaves:
         estimator = estimator.prune(n_leaves=n_leaves)
     if out:

@@ -45,6 +45,7 @@ def predict(
     import pyarrow as pa
 
     from gputree.backends import Placement
+    from gputree.cli.new_rows import options_for, read_features
     from gputree.cli.roles import columns_named, fitted_columns
     from gputree.cli.sizes import in_batches
     from gputree.cli.unseen import UnseenLabels
@@ -53,10 +54,11 @@ def predict(
     from gputree.models.storage import load_model
 
     fitted = load_model(model)
+    reading = options_for(fitted, reading)
     unseen = UnseenLabels(fitted.schema)
 
     def answers(rows: TableFile) -> pa.Table:
-        X = rows.read(wanted).rename_columns(fitted.schema.names)
+        X = read_features(rows, fitted, reading)
         columns = rows.read(dict.fromkeys(kept, "raw")).columns if kept else []
         unseen.see(X)
         backend = machine.backend or ("reference" if X.num_rows <= _FEW_ROWS else "auto")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from gputree.core.inputs import Array
 from gputree.core.tree import Tree
 from gputree.tables.encoding import encode_features
 from gputree.tables.schema import Schema
+
+
+class Notation(NamedTuple):
+    """The `--na` and `--decimal` that a training file was read with."""
+
+    na: tuple[str, ...] = ()
+    decimal: str | None = None
+
+
+USUAL_NOTATION = Notation()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +36,7 @@ class FittedModel(ABC):
     parameters: dict[str, Any] = field(default_factory=dict)
     backend: str = "cpu"
     n_missing_targets: int = 0
+    notation: Notation = USUAL_NOTATION
 
     @cached_property
     @abstractmethod

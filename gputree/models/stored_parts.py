@@ -7,7 +7,7 @@ import numpy as np
 
 from gputree.core.splits import SPLIT, Splits
 from gputree.core.tree import Tree
-from gputree.models.fitted import FittedModel
+from gputree.models.fitted import USUAL_NOTATION, FittedModel, Notation
 from gputree.models.validation import check_tree, require
 from gputree.tables.schema import Feature, Kind, Schema
 
@@ -81,12 +81,16 @@ def read_tree(arrays: Mapping[str, np.ndarray], schema: Schema, prefix: str = "t
 
 def origin_description(model: FittedModel) -> dict[str, Any]:
     origin = {name: getattr(model, name) for name in _ORIGIN}
+    if model.notation != USUAL_NOTATION:
+        origin["notation"] = model.notation._asdict()
     return {"schema": schema_description(model.schema)} | origin
 
 
 def read_origin(description: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `FittedModel`, as keyword arguments for a model."""
     origin = {name: stored_value(description, name, kind) for name, kind in _ORIGIN.items()}
+    if "notation" in description:
+        origin["notation"] = _read_notation(stored_value(description, "notation", dict))
     return origin | {"schema": read_schema(stored_value(description, "schema", dict))}
 
 
@@ -106,6 +110,16 @@ def read_schema(description: Mapping[str, Any]) -> Schema:
     require(all(isinstance(name, str) for name in targets), "a target's name is not text")
     named, flat = (stored_value(description, name, bool) for name in ("named", "flat_target"))
     return Schema(features, named, targets, flat)
+
+
+def _read_notation(description: Mapping[str, Any]) -> Notation:
+    na = tuple(stored_value(description, "na", list))
+    decimal = stored_value(description, "decimal", str | None)
+    require(
+        all(isinstance(word, str) for word in na) and decimal in (None, ".", ","),
+        "its notation has an unknown missing value or decimal mark",
+    )
+    return Notation(na, decimal)
 
 
 def _read_feature(description: Mapping[str, Any]) -> Feature:

@@ -22,11 +22,9 @@ _FILE = "application/octet-stream"
 @router.post("/tables/{table}/fit", status_code=202, response_model=answers.JobDescription)
 async def start_fit(request: Request, service: Shared, table: str, asked: Fit) -> Response:
     resident = service.tables.find(table)
-    extra = {} if asked.groups is None else {"groups": asked.groups}
+    extra: dict[str, Any] = {} if asked.groups is None else {"groups": asked.groups}
     estimator = checked_estimator(asked.estimator, asked.parameters, grouped=bool(extra))
-    job = Job(
-        resident.id, asked.estimator, partial(estimator.fit_prepared, resident.table, **extra)
-    )
+    job = Job(resident.id, asked.estimator, partial(resident.fit, estimator, **extra))
     return answer(request, service.jobs.submit(job).description(), 202)
 
 
@@ -75,7 +73,7 @@ async def predict(
     model = service.jobs.find(job).result().model
 
     def predictions(upload: Upload) -> Any:
-        values = model.predict(upload.features(asked, model.schema), service.settings.placement)
+        values = model.predict(upload.features(asked, model), service.settings.placement)
         return {"targets": model.schema.targets, "predictions": values}
 
     return await service.answer_upload(request, predictions)

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, WrapValidator
 
+from gputree.files.options import ReadOptions
 from gputree.search.conditions import Operator
 from gputree.search.options import SplitOptions
 from gputree.service.estimators import ESTIMATORS
 from gputree.service.identity import NAME_PATTERN
+from gputree.service.packets import tupled
 from gputree.service.settings import MAX_CONDITIONS
 
 _DEFAULTS = SplitOptions()
@@ -76,6 +78,9 @@ class Reading(BaseModel):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     header_row: int | None = Field(None, ge=0, le=1000, description="0 if there are no names.")
+
+    def options(self) -> ReadOptions:
+        return ReadOptions(**{name: tupled(getattr(self, name)) for name in Reading.model_fields})
 
 
 class NewTargets(Reading):

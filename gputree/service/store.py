@@ -9,6 +9,8 @@ from typing import Any
 from gputree.backends import Placement, cuda_problem, host_device, open_backend
 from gputree.core.inputs import Targets
 from gputree.engine.memory import resident_bytes
+from gputree.growing.grower import Progress
+from gputree.models.fitted import FittedModel, Notation
 from gputree.models.stored_parts import schema_description
 from gputree.search.prepared import Prepared
 from gputree.service.errors import ServerError
@@ -22,8 +24,13 @@ from gputree.service.settings import Settings
 class Resident:
     table: Prepared
     name: str | None
+    notation: Notation
     id: str = field(default_factory=new_id)
     last_used: float = field(default_factory=time.monotonic)
+
+    def fit(self, estimator: Any, progress: Progress, **extra: Any) -> FittedModel:
+        model = estimator.fit_prepared(self.table, progress, **extra)
+        return replace(model, notation=self.notation)
 
     def summary(self) -> dict[str, Any]:
         backend = self.table.backend
@@ -64,19 +71,22 @@ class TableStore:
         with self._lock:
             self._check_room(name)
 
-    def add(self, table: Encoded, name: str | None, asked: Placement) -> Resident:
+    def add(
+        self, table: Encoded, name: str | None, asked: Placement, notation: Notation
+    ) -> Resident:
         schema, columns, targets = table
         placement = self._granted(asked)
         labels = sum(sys.getsizeof(label) + 8 for f in schema.features for label in f.levels)
         size = columns.nbytes + resident_bytes(host_device(), columns) + labels
         self._ledger.charge(columns, size, "The table")
         self._charge(targets)
-        return self._keep(Prepared(schema, open_backend(columns, targets, placement)), name)
+        prepared = Prepared(schema, open_backend(columns, targets, placement))
+        return self._keep(Resident(prepared, name, notation))
 
-    def add_targets(self, table: Prepared, y: NamedTargets, name: str | None) -> Resident:
-        """A table that shares the features and the bins of `table`."""
+    def add_targets(self, source: Resident, y: NamedTargets, name: str | None) -> Resident:
+        """A table that shares the features and the bins of `source`."""
         self._charge(y.targets)
-        return self._keep(table.with_encoded_target(*y), name)
+        return self._keep(Resident(source.table.with_encoded_target(*y), name, source.notation))
 
     def delete(self, key: str) -> None:
         self._drop(self.find(key))
@@ -92,10 +102,9 @@ class TableStore:
         with self._lock:
             self._tables.pop(resident.id, None)
 
-    def _keep(self, table: Prepared, name: str | None) -> Resident:
-        resident = Resident(table, name)
+    def _keep(self, resident: Resident) -> Resident:
         with self._lock:
-            self._check_room(name)
+            self._check_room(resident.name)
             self._tables[resident.id] = resident
         return resident
 

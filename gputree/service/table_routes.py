@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from gputree.backends import Placement
 from gputree.growing.options import split_rules
+from gputree.models.fitted import Notation
 from gputree.search.local import LocalSearch
 from gputree.service import answers
 from gputree.service.messages import CurveQuestion, NewTable, NewTargets, Question
@@ -28,10 +29,13 @@ async def upload_table(
 ) -> Response:
     """Bin a table and keep it."""
     placement = Placement(asked.backend, asked.n_jobs, asked.memory_limit)
+    notation = Notation(tuple(asked.na), asked.decimal)
     service.tables.check_room(asked.name)
 
     def add(upload: Upload) -> Any:
-        return service.tables.add(upload.table(asked), asked.name, placement).description()
+        return service.tables.add(
+            upload.table(asked), asked.name, placement, notation
+        ).description()
 
     return await service.answer_upload(request, add, 201)
 
@@ -57,12 +61,12 @@ async def add_targets(
     request: Request, service: Shared, table: str, asked: Annotated[NewTargets, Query()]
 ) -> Response:
     """Make a table with the same binned features and other targets, given in the same row order."""
-    prepared = service.tables.find(table).table
+    source = service.tables.find(table)
     service.tables.check_room(asked.name)
 
     def add(upload: Upload) -> Any:
-        y = upload.targets(asked, prepared.backend.columns.n_rows)
-        return service.tables.add_targets(prepared, y, asked.name).description()
+        y = upload.targets(asked, source.table.backend.columns.n_rows)
+        return service.tables.add_targets(source, y, asked.name).description()
 
     return await service.answer_upload(request, add, 201)
 

@@ -10,18 +10,19 @@ from typing import Any
 import pyarrow as pa
 from fastapi import Request
 
+from gputree.cli.new_rows import options_for, read_features
 from gputree.cli.options import ColumnOptions
-from gputree.cli.roles import Roles, choose_roles, columns_named, fitted_columns
+from gputree.cli.roles import Roles, choose_roles, columns_named
 from gputree.files.options import ReadOptions
 from gputree.files.table_file import TableFile
+from gputree.models.fitted import FittedModel
 from gputree.service import payloads
 from gputree.service.messages import NewTable, NewTargets, Reading
-from gputree.service.packets import read_packet, tupled
+from gputree.service.packets import read_packet
 from gputree.service.payloads import Encoded, NamedTargets
 from gputree.service.routing import sends_packet
 from gputree.service.unpacking import open_upload
 from gputree.tables.encoding import learn_features
-from gputree.tables.schema import Schema
 from gputree.tables.sources import listing
 from gputree.tables.targets import encode_targets
 
@@ -51,7 +52,7 @@ class Upload:
             categorical=tuple(asked.categorical),
             weights=asked.weights,
         )
-        with self._file(asked) as file:
+        with self._file(asked.options()) as file:
             roles = choose_roles(file, chosen, None, None)
             table = file.read(roles.wanted())
         y = _targets_in(table, roles, table.num_rows)
@@ -60,7 +61,7 @@ class Upload:
     def targets(self, asked: NewTargets, n_rows: int) -> NamedTargets:
         if self.is_packet:
             return payloads.targets_from(self._packet(), n_rows)
-        with self._file(asked) as file:
+        with self._file(asked.options()) as file:
             if not asked.target:
                 raise ValueError(f"Say which column is the target. {listing(file.names)}")
             roles = Roles([], columns_named(file, asked.target, "target"))
@@ -68,18 +69,17 @@ class Upload:
                 roles.weights = file.require(asked.weights, "given as --weights")
             return _targets_in(file.read(roles.wanted()), roles, n_rows)
 
-    def features(self, asked: Reading, schema: Schema) -> pa.Table:
-        with self._file(asked) as file:
-            return file.read(fitted_columns(file, schema)).rename_columns(schema.names)
+    def features(self, asked: Reading, model: FittedModel) -> pa.Table:
+        options = options_for(model, asked.options())
+        with self._file(options) as file:
+            return read_features(file, model, options)
 
     def _packet(self) -> Any:
         with self.path.open("rb") as file:
             return read_packet(file, self.path.stat().st_size)
 
     @contextmanager
-    def _file(self, asked: Reading) -> Iterator[TableFile]:
-        given = {name: tupled(getattr(asked, name)) for name in Reading.model_fields}
-        options = ReadOptions(**given)
+    def _file(self, options: ReadOptions) -> Iterator[TableFile]:
         try:
             with open_upload(self.path, options, self.limit) as file:
                 yield file
