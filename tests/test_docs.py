@@ -1,4 +1,4 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, and its links lead somewhere."""
 
 import re
 import tomllib
@@ -6,25 +6,31 @@ from pathlib import Path
 
 import pytest
 
+from tests.examples import Reader, check_excerpt, examples
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The headers of the files that pages take the reader to have.
+READERS_FILES = {"data.csv": "a,b,y", "new.csv": "a,b,c", "homes.csv": "area,age,price"}
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M)
-
-
-# The service's examples need a running server, so its own tests run them.
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if examples(p) and p.name != "service.md"], ids=lambda p: p.name
-)
-def test_examples_run_in_order(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda p: p.name)
+def test_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    names = {"__name__": "__main__"}
-    for example in examples(page):
-        exec(compile(example, page.name, "exec"), names)
-    assert len(names) > 2
+    rows = "".join(f"{k},{k % 7},{2 * k}\n" for k in range(60))
+    for name, header in READERS_FILES.items():
+        Path(name).write_text(f"{header}\n{rows}")
+    with Reader(page) as reader:
+        for example in examples(page):
+            reader.run(example)
+            check_excerpt(example.output, capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_no_block_escapes_the_examples(page):
+    fences = re.findall(r"^ *```.*", page.read_text(), re.M)
+    assert set(fences[::2]) <= {"```python", "```sh", "```console", "```text"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

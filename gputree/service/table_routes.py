@@ -33,9 +33,8 @@ async def upload_table(
     service.tables.check_room(asked.name)
 
     def add(upload: Upload) -> Any:
-        return service.tables.add(
-            upload.table(asked), asked.name, placement, notation
-        ).description()
+        table = upload.table(asked)
+        return service.tables.add(table, asked.name, placement, notation).description()
 
     return await service.answer_upload(request, add, 201)
 
