@@ -16,9 +16,9 @@ from gputree.tables.results import Table
 RESULTS = Path(__file__).parent / "results"
 CPU_SUITES = (
     *("trees", "shapes", "pruning", "multivariate", "model_trees", "predicting", "startup"),
-    *("files", "service", "large", "sizes"),
+    *("files", "service", "interfaces", "large", "threads", "sizes"),
 )
-GPU_SUITES = ("cuda_tests", "cuda_trees", "cuda_stages", "cuda_crossover")
+GPU_SUITES = ("cuda_tests", "cuda_trees", "cuda_features", "cuda_stages", "cuda_crossover")
 PACKAGES = ("gputree", "numba", "numpy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 
 

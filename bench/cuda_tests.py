@@ -1,5 +1,6 @@
 """The CUDA tests on this machine's GPU, and again under compute-sanitizer if that is installed."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,24 +8,23 @@ from collections.abc import Iterator
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/test_cuda.py"]
 # The sanitizer slows kernels a hundredfold.
-SANITIZED = ["-k", "every_path or every_criterion or shared_memory or zoomed"]
+SANITIZED = ["-k", "zoomed or random_tables and 10 or every_criterion or shared_memory and 64"]
 
 
 def run() -> Iterator[dict]:
-    commands = {"tests": PYTEST}
+    yield _check("tests", [*PYTEST, "tests/test_model_tree_cuda.py", "-n", "auto"])
     if sanitizer := shutil.which("compute-sanitizer"):
-        for tool in ("memcheck", "racecheck"):
-            commands[tool] = [
-                sanitizer,
-                "--tool",
-                tool,
-                "--error-exitcode",
-                "1",
-                *PYTEST,
-                *SANITIZED,
-            ]
-    for name, command in commands.items():
-        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        if done.returncode:
-            print(done.stdout[-6000:], flush=True)
-        yield {"check": name, "passed": not done.returncode, "last": done.stdout.splitlines()[-1]}
+        for tool in ("memcheck", "racecheck", "synccheck"):
+            options = "--tool", tool, "--error-exitcode", "1"
+            yield _check(tool, [sanitizer, *options, *PYTEST, *SANITIZED])
+
+
+def _check(name: str, command: list[str]) -> dict:
+    # Without CuPy's pool, the sanitizer sees where each array ends.
+    environment = os.environ | ({} if name == "tests" else {"GPUTREE_TEST_WITHOUT_POOL": "1"})
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+    )
+    if done.returncode:
+        print(done.stdout[-6000:], flush=True)
+    return {"check": name, "passed": not done.returncode, "last": done.stdout.splitlines()[-1]}

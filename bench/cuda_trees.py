@@ -1,61 +1,54 @@
-"""Fits, searches and prediction on the GPU, beside XGBoost on the same GPU."""
+"""One tree on the GPU, beside XGBoost on the same GPU."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import cupy
 
-from bench import peers, startup, tables
-from bench.timing import measure, versus
-from gputree import ModelTree, RegressionTree, RegressionTreeCV, SplitSearch
+from bench import peers, tables
+from bench.timing import gpu_seconds, measure, versus
+from gputree import RegressionTree
 
 ours = partial(peers.gputree, backend="cuda")
 xgboost = partial(peers.xgboost, device="cuda")
 
 
 def run() -> Iterator[dict]:
-    ours(*tables.friedman(1_000_000, 5, cupy))
+    X, y = tables.friedman(10**6, 50, cupy)
+    # This takes over a minute on one core, so it runs meanwhile.
+    scikit_learn = ThreadPoolExecutor(1).submit(_scikit_learn_seconds, X.get(), y.get())
+    full_depth = gpu_seconds(partial(ours, X, y, None))
     yield _beside_xgboost("1M x 100", *tables.friedman(10**6, 100, cupy), 4)
-    X, y = tables.friedman(10**7, 100, cupy)
-    yield _beside_xgboost("10M x 100", X, y, 4)
-    mine, theirs = (_seconds(partial(fit(X, y), X)) for fit in (ours, xgboost))
-    yield versus("predict 10M x 100", mine, "XGBoost", theirs, 2)
-    yield versus("best split of 10M x 100", _seconds(SplitSearch(X, y).best), "10 ms", 0.01, 1)
-    one = _seconds(lambda: RegressionTree(cp=1e-4).fit(X, y))
-    folds = _seconds(lambda: RegressionTreeCV().fit(X, y))
-    yield versus("10M x 100, 10 folds", folds, "7 single fits", 7 * one, 1)
-
-    # XGBoost is at its fastest from the host when the table is uploaded for it first.
-    host = X.get(), y.get()
-    theirs = _seconds(lambda: xgboost(*map(cupy.asarray, host)))
-    yield versus("10M x 100 from the host", _seconds(partial(ours, *host)), "XGBoost", theirs, 2.5)
-    resident = _seconds(partial(ours, *host))
-    for share in (2, 8):
-        limited = RegressionTree(max_depth=10, backend="cuda", memory_limit=X.nbytes // share)
-        seconds = _seconds(partial(limited.fit, *host))
-        yield versus(
-            f"10M x 100 in 1/{share} of its size", seconds, "3 resident fits", 3 * resident, 1
-        )
-
-    yield _beside_xgboost("1M x 50, 32 targets", *tables.many_targets(10**6, 50, 32, cupy), 3)
-    yield _beside_xgboost("pure noise, 1M x 100", X[: 10**6], tables.noise(10**6, cupy), 2)
+    yield _beside_xgboost("10M x 100", *tables.friedman(10**7, 100, cupy), 4)
     yield _beside_xgboost("narrow, 100M x 16", *tables.friedman(10**8, 16, cupy), 3)
     yield _beside_xgboost("wide, 250,000 x 2,000", *tables.friedman(250_000, 2000, cupy), 3)
     for name, make in tables.reshaped(5_000_000, 50, cupy).items():
         X, y = make()
         yield _beside_xgboost(f"{name}, 5M x 50", X, y, 3)
-    for n in (10**5, 10**6, 10**7):
-        fit = partial(
-            ModelTree(backend="cuda").fit, *tables.friedman(n, 50 if n > 10**5 else 20, cupy)
-        )
-        fit()
-        yield {"work": f"model tree, {n:,} rows", "seconds": _seconds(fit)}
-    yield from startup.run("cuda")
+    X, y = tables.friedman(10**6, 100, cupy)[0], tables.noise(10**6, cupy)
+    yield _beside_xgboost("pure noise, 1M x 100", X, y, 2)
+    yield _beside_xgboost("1M x 50, 32 targets", *tables.many_targets(10**6, 50, 32, cupy), 3)
+    yield _many_levels()
+    yield versus("full depth, 1M x 50", full_depth, "scikit-learn", scikit_learn.result(), 300)
 
 
-def _seconds(work: Any) -> float:
-    return measure(work, on_gpu=True).seconds
+def _scikit_learn_seconds(X: Any, y: Any) -> float:
+    start = perf_counter()
+    peers.scikit_learn(X, y, None)
+    return perf_counter() - start
+
+
+def _many_levels() -> dict:
+    X, y = tables.friedman(5_000_000, 11, cupy)
+    X[:, 10] = cupy.floor(X[:, 10] * 10_000) % 10_000
+    y += 2 * tables.noise(10_000, cupy)[X[:, 10].astype(int)]
+    model = RegressionTree(max_depth=10, cp=0, categorical_features=[10])
+    mine = gpu_seconds(partial(model.fit, X, y))
+    theirs = gpu_seconds(partial(xgboost, X, y, kinds=["q"] * 10 + ["c"]))
+    return versus("10,000 levels, 5M x 11", mine, "XGBoost", theirs, 3)
 
 
 def _beside_xgboost(name: str, X: Any, y: Any, target: float) -> dict:

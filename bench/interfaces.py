@@ -1,6 +1,5 @@
 """One tree of depth 10 through each way of passing a table, beside the fastest peer used alike."""
 
-import copy
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -56,7 +55,6 @@ def _in_python(name: str, X: Any, y: np.ndarray) -> Iterator[dict]:
     fits: dict[str, Callable[[Any, Any], peers.Predict]] = {
         "gputree": peers.gputree,
         **peers.BOOSTERS,
-        "XGBoost": _xgboost,
         "scikit-learn": peers.scikit_learn,
     }
     is_small = len(y) <= SAMPLE_ROWS
@@ -89,12 +87,3 @@ def _from_files(size: str, table: pl.DataFrame) -> Iterator[dict]:
                 peer = best_of(2, partial(python, "-c", SCRIPT, task, path, theirs))
                 work = f"gputree {task}, {kind}, {size}"
                 yield versus(work, seconds, "Polars and LightGBM", peer, None)
-
-
-def _xgboost(X: Any, y: np.ndarray) -> peers.Predict:
-    """As `peers.xgboost`, for tables that have no `copy` method."""
-    import xgboost as xgb
-
-    options = {"max_depth": 10, "min_child_weight": 7, "reg_lambda": 0, "eta": 1}
-    sample = xgb.QuantileDMatrix(copy.copy(X[:: max(1, len(y) // peers.SAMPLE)]))
-    return xgb.train(options, xgb.QuantileDMatrix(X, y, ref=sample), 1).inplace_predict

@@ -1,10 +1,12 @@
 """One regression tree from each library, at its fastest. Each returns a function that predicts."""
 
+import copy
 import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +29,14 @@ def scikit_learn(X: Any, y: Any, depth: int | None = 10) -> Predict:
     return tree.fit(X, y).predict
 
 
-def xgboost(X: Any, y: Any, device: str = "cpu") -> Predict:
+def xgboost(X: Any, y: Any, device: str = "cpu", kinds: list[str] | None = None) -> Predict:
     import xgboost as xgb
 
     options = {"max_depth": 10, "min_child_weight": 7, "reg_lambda": 0, "eta": 1, "device": device}
     if y.ndim == 2:
         options["multi_strategy"] = "multi_output_tree"
-    sample = xgb.QuantileDMatrix(X[:: max(1, len(X) // SAMPLE)].copy(), enable_categorical=True)
-    table = xgb.QuantileDMatrix(X, y, ref=sample, enable_categorical=True)
+    matrix = partial(xgb.QuantileDMatrix, enable_categorical=True, feature_types=kinds)
+    table = matrix(X, y, ref=matrix(copy.copy(X[:: max(1, len(y) // SAMPLE)])))
     return xgb.train(options, table, 1).inplace_predict
 
 

@@ -45,6 +45,10 @@ def measure(work: Callable[[], Any], on_gpu: bool = False) -> Measured:
     return _watched(work, used, on_gpu)._replace(seconds=statistics.median(times))
 
 
+def gpu_seconds(work: Callable[[], Any]) -> float:
+    return measure(work, on_gpu=True).seconds
+
+
 def versus(work: str, ours: float, peer: str, theirs: float, target: float | None) -> dict:
     """A row that says how many times faster gputree is than a peer, and should be."""
     row = {"work": work, "seconds": ours, "peer": peer, "peer_seconds": theirs}

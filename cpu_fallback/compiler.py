@@ -1,4 +1,4 @@
-"""Compiling stages for CPU threads, with a cache on disk."""
+"""Compiling stages and bookkeeping for the CPU, with a cache on disk."""
 
 from contextlib import suppress
 from functools import cache
@@ -6,38 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 
 from gputree.core import lowering
-from gputree.core.compiling import fingerprint, names_for, rebound
-from gputree.core.primitives import Worker
-from gputree.cpu_fallback import primitives, vectors
-from gputree.cpu_fallback.primitives import fetch_add
+from gputree.core.compiling import fingerprint, names_for, rebound, specialise
+from gputree.cpu_fallback import calls, primitives, vectors
 
 # Stages allocate nothing, so they can do without reference counts, which would slow inner loops.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-
-STAGE: Any = None
-
-# The counts of items that all threads share, a cache line apart.
-TAKEN, DONE = 0, 8
-
-
-def _drive(
-    counts: np.ndarray, n_items: int, step: int, spins: int, scratch: Any, arguments: tuple
-) -> None:
-    """Take `step` items at a time, then poll up to `spins` times for other threads to finish."""
-    worker, taken, done = Worker(0, 1, scratch), counts[TAKEN:], counts[DONE:]
-    start = fetch_add(taken, step)
-    while start < n_items:
-        end = min(start + step, n_items)
-        for item in range(start, end):
-            STAGE(item, worker, *arguments)
-        fetch_add(done, end - start)
-        start = fetch_add(taken, step)
-    while spins and fetch_add(done, 0) < n_items:
-        spins -= 1
 
 
 @cache
@@ -47,18 +23,24 @@ def _copies(mode: int) -> dict[Any, Any]:
 
 @cache
 def _intrinsic_sources() -> bytes:
-    return b"".join(Path(str(m.__file__)).read_bytes() for m in (primitives, vectors, lowering))
+    modules = calls, primitives, vectors, lowering
+    return b"".join(Path(str(module.__file__)).read_bytes() for module in modules)
 
 
 @cache
-def compiled(function: Any, mode: int) -> Any:
-    """`_drive` for one stage. Numba compiles it, or loads it, on the first call."""
-    names = names_for(primitives, mode) | {"STAGE": function}
-    driver = rebound(_drive, _inline, names, _copies(mode), f"mode{mode}")
-    # Numba's cache watches only this file, so the name carries the rest of the sources.
-    digest = fingerprint(_drive, names, _intrinsic_sources())
-    driver.__qualname__ = f"{function.__name__}_mode{mode}_{digest}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(driver)
+def compiled(function: Any, mode: int = 0, stage: Any = None, nogil: bool = True) -> Any:
+    """A function for Python to call, with `STAGE` bound. The first call compiles or loads it."""
+    names = names_for(primitives, mode) | {"STAGE": stage}
+    # What calls STAGE differs from stage to stage, so its copies cannot be shared.
+    shared = _copies(mode)
+    if stage:
+        specialise(stage, _inline, names, shared, f"mode{mode}")
+    name = (stage or function).__name__
+    done, label = (dict(shared), f"{name}_mode{mode}") if stage else (shared, f"mode{mode}")
+    copy = rebound(function, _inline, names, done, label)
+    # Numba's cache watches only one file, so the name carries the rest of the sources.
+    copy.__qualname__ = f"{name}_mode{mode}_{fingerprint(function, names, _intrinsic_sources())}"
+    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(copy)
     with suppress(RuntimeError):  # there is no folder to write to, so every process compiles
         dispatcher.enable_caching()
     return dispatcher

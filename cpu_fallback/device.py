@@ -12,6 +12,7 @@ from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
 from gputree.core.scratch import scratch_array, scratch_space
 from gputree.core.stages.predict import BLOCK, find_leaves
 from gputree.core.stages.refine import collect
+from gputree.core.stages.tiles import Tiles
 from gputree.cpu_fallback import binning, histogram, memory, predict, refine, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
@@ -19,7 +20,7 @@ from gputree.cpu_fallback.binning import CACHE_LINE
 SIZES = Sizes(
     sorted_node_rows=64,
     sorted_segment_rows=128,
-    spare_comparisons=6_000_000,
+    zoom_bins=65,
     kept_histogram_rows=512,
     tile_rows=16_384,
     team_rows=MAX_ROWS,
@@ -95,17 +96,23 @@ class CpuDevice:
         work: float,
         mode: int = 0,
         scratch: int = 0,
+        common: int = 0,
     ) -> None:
         stage, scratch = FASTER.get(stage, (stage, scratch))
         n_threads = min(n_items, int(work / threads.WORK_PER_THREAD))
         n_threads = min(n_threads, threads.thread_count(self._n_jobs)) if n_threads > 1 else 1
         if n_items:
-            threads.run(stage.function, mode, n_items, arguments, scratch, n_threads, work)
+            threads.run(
+                stage.function, mode, n_items, arguments, (scratch, common), n_threads, work
+            )
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
         binning.bin_rows(self, columns, cuts, bins, mixed)
 
+    def histogram_tile_rows(self, n_rows: int, pool: Array) -> int:
+        return histogram.tile_rows(self, n_rows, pool)
+
     def build_histograms(
-        self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
+        self, batch: Any, tasks: np.ndarray, tiles: Tiles, first: int, pool: Array, mode: int
     ) -> None:
-        histogram.build_histograms(self, batch, tasks, first_feature, pool, mode)
+        histogram.build_histograms(self, batch, tasks, tiles, first, pool, mode)

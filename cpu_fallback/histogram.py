@@ -12,9 +12,8 @@ from gputree.core.primitives import (
     prefetch_row,
     unsigned,
 )
-from gputree.core.ranges import starts_of
-from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PLACE, finish_sheet
-from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
+from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PARENT, PLACE
+from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
 from gputree.core.sums import (
     N_BINS,
     Batch,
@@ -31,40 +30,60 @@ ROWS_AHEAD = 16
 MAX_TILE_ROWS = 1 << 21
 
 
-def build_histograms(
-    device: Device, batch: Batch, tasks: np.ndarray, first_feature: int, pool: np.ndarray, mode: int
-) -> None:
-    """A node too large for one thread is cut into tiles, whose histograms are then added up."""
-    width, words = min(pool.shape[1], len(batch.columns) - first_feature), pool.shape[3]
-    n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
-    n_rows = int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum())
-    size = max(device.sizes.tile_rows, n_rows * n_groups // device.parallel_items + 1)
+def _n_groups(width: int, pool: np.ndarray) -> int:
+    return -(-width // max(1, GROUP_BYTES // (N_BINS * pool.shape[3] * 8)))
+
+
+def tile_rows(device: Device, n_rows: int, pool: np.ndarray) -> int:
+    size = n_rows * _n_groups(pool.shape[1], pool) // device.parallel_items + 1
     # Short enough that Ctrl-C is noticed soon, yet with no more spare places than the pool has.
-    size = max(min(size, MAX_TILE_ROWS), n_rows // len(pool))
-    tiles, counts = tile(tasks[:, FIRST_SLOT:PLACE], size)
-    # A node's first tile fills its place in the pool, and the others fill spare ones.
-    spare = device.empty((len(tiles) - len(tasks), *pool.shape[1:]), np.int64)
-    spare_of_tile = np.arange(len(tiles)) - tiles[:, OWNER] - 1
-    spare_of_tile[starts_of(counts)] = -1
+    return max(min(max(size, device.sizes.tile_rows), MAX_TILE_ROWS), n_rows // len(pool))
+
+
+def build_histograms(
+    device: Device,
+    batch: Batch,
+    tasks: np.ndarray,
+    tiles: Tiles,
+    first_feature: int,
+    pool: np.ndarray,
+    mode: int,
+) -> None:
+    """A node's first tile fills its place in the pool. Others fill spare ones, which are added."""
+    width, words = min(pool.shape[1], len(batch.columns) - first_feature), pool.shape[3]
+    n_groups, n_tiles = _n_groups(width, pool), len(tiles.table)
+    spare = device.empty((n_tiles - len(tasks), *pool.shape[1:]), np.int64)
     device.launch(
         fill_histograms,
-        len(tiles) * n_groups,
-        *(batch, tasks, tiles, spare_of_tile, first_feature, width, n_groups, pool, spare),
-        work=(n_rows + N_BINS * len(tiles)) * width * words / 4,
+        n_tiles * n_groups,
+        *(batch, tasks, tiles.table, first_feature, width, n_groups, pool, spare),
+        work=(tiles.n_rows + N_BINS * n_tiles) * width * words / 4,
         mode=mode,
         scratch=words,
     )
     if len(spare):
-        tiled = np.flatnonzero(counts > 1)
-        spans = np.column_stack([starts_of(counts - 1), (counts - 1).cumsum()])[tiled]
         device.launch(
             add_spares,
-            len(tiled) * width,
-            *(batch, tasks[tiled], spans, first_feature, width, spare, pool),
+            len(tasks) * width,
+            *(batch, tasks, (tiles.counts - 1).cumsum(), first_feature, width, spare, pool),
             work=spare.size / 2,
             mode=mode,
             scratch=words,
         )
+
+
+def finish_sheet(
+    batch: Batch, worker: Worker, task: np.ndarray, first_feature: int, at: int, pool: np.ndarray
+) -> None:
+    """Make one sheet of a task's histogram cumulative, and take it from the parent's, if any."""
+    sheet, parent, words = pool[task[PLACE], at], pool[task[PARENT], at], n_words(batch)
+    running, has_parent = own_sums(worker.scratch, 0, words), task[PARENT] >= 0
+    clear(running, words)
+    for b in range(batch.n_bins[first_feature + at]):
+        add(running, sheet[unsigned(b)], 1, words)
+        copy(sheet[unsigned(b)], running, words)
+        if has_parent:
+            add(parent[unsigned(b)], running, -1, words)
 
 
 @stage("pool", "spare")
@@ -74,7 +93,6 @@ def fill_histograms(
     batch: Batch,
     tasks: np.ndarray,
     tiles: np.ndarray,
-    spare_of_tile: np.ndarray,
     first_feature: int,
     width: int,
     n_groups: int,
@@ -85,7 +103,8 @@ def fill_histograms(
     at, group, words = item // n_groups, item % n_groups, n_words(batch)
     task = tasks[tiles[at, OWNER]]
     low, high = group * width // n_groups, (group + 1) * width // n_groups
-    sheets = (pool[task[PLACE]] if spare_of_tile[at] < 0 else spare[spare_of_tile[at]])[low:high]
+    is_first = tiles[at, BEGIN] == task[FIRST_SLOT]
+    sheets = (pool[task[PLACE]] if is_first else spare[at - tiles[at, OWNER] - 1])[low:high]
     own = own_sums(worker.scratch, 0, words)
     clear(own, words)
     for feature in range(high - low):
@@ -114,16 +133,19 @@ def add_spares(
     worker: Worker,
     batch: Batch,
     tasks: np.ndarray,
-    spans: np.ndarray,
+    ends: np.ndarray,
     first_feature: int,
     width: int,
     spare: np.ndarray,
     pool: np.ndarray,
 ) -> None:
-    """An item is one feature of a task that filled a span of the spare places."""
-    task, span, feature = tasks[item // width], spans[item // width], item % width
+    """An item is one feature of a task. `ends` says where each task's spare places end."""
+    at, feature = item // width, item % width
+    task, first = tasks[at], ends[at - 1] if at else 0
+    if first == ends[at]:
+        return
     sheet = pool[task[PLACE], feature]
-    for place in range(span[0], span[1]):
+    for place in range(first, ends[at]):
         for b in range(batch.n_bins[first_feature + feature]):
             add(sheet[unsigned(b)], spare[place, feature, unsigned(b)], 1, n_words(batch))
     finish_sheet(batch, worker, task, first_feature, feature, pool)

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from gputree.core.lowering import loader, sums_room
 from gputree.core.primitives import add
-from gputree.cpu_fallback import vectors
+from gputree.cpu_fallback import calls, vectors
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -24,7 +24,7 @@ own_sums_of_one = intrinsic(sums_room(types, cgutils, in_registers=True))
 add_of_one, copy_of_one, count_below = vectors.add_four, vectors.copy_four, vectors.count_below
 four_zeros, load_four = vectors.four_zeros, vectors.load_four
 plus_times, add_four_to = vectors.plus_times, vectors.add_four_to
-unsigned = np.uint64
+atomic_add, unsigned = calls.atomic_add, np.uint64
 
 
 @intrinsic
@@ -60,14 +60,11 @@ def nearest(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def fetch_add(_: Any, counter: Any, value: Any) -> Any:
-    """Atomically add to `counter[0]`, and return what it held."""
-
+def float_of_bits(_: Any, bits: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        return builder.atomic_rmw("add", array.data, arguments[1], "acq_rel")
+        return builder.bitcast(arguments[0], ir.DoubleType())
 
-    return types.int64(counter, types.int64), lower
+    return types.float64(types.int64), lower
 
 
 def team_add(array: np.ndarray, index: int, value: int) -> int:

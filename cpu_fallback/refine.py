@@ -3,9 +3,9 @@
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.primitives import Worker, prefetch_row, team_add, unsigned
+from gputree.core.primitives import Worker, prefetch_row, unsigned
 from gputree.core.stages import refine
-from gputree.core.stages.refine import enlist
+from gputree.core.stages.refine import FEATURE, Listing, enlist, is_only_tile
 from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
 from gputree.cpu_fallback.vectors import bytes_within, lowest_bit
@@ -31,24 +31,17 @@ def live_range(flags: np.ndarray) -> tuple[int, int]:
     return start, N_BINS - 1 - longest
 
 
-@stage("cursors", "members", team=True)
+@stage("listing")
 def collect(
-    item: int,
-    worker: Worker,
-    batch: Batch,
-    features: np.ndarray,
-    groups: np.ndarray,
-    tiles: np.ndarray,
-    flags: np.ndarray,
-    cursors: np.ndarray,
-    members: np.ndarray,
+    item: int, worker: Worker, batch: Batch, groups: np.ndarray, tiles: np.ndarray, listing: Listing
 ) -> None:
     """As the shared stage, but vector comparisons rule out most cells, 16 features at a time."""
     job, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
     width = batch.bins.shape[1]
     if last - job < FEW_JOBS or width < 16 or tiles[item, END] - tiles[item, BEGIN] < N_BINS:
-        collect_each(item, worker, batch, features, groups, tiles, flags, cursors, members)
+        collect_each(item, worker, batch, groups, tiles, listing)
         return
+    features, ranks, alone = listing.live[:, FEATURE], listing.ranks, is_only_tile(tiles, item)
     jobs, starts, lengths = worker.scratch, worker.scratch[WINDOW:], worker.scratch[WINDOW + 8 :]
     while job < last:
         first, wanted = min(features[job], width - 16), 0
@@ -56,7 +49,7 @@ def collect(
             starts[word] = 0
         while job < last and features[job] < first + WINDOW:
             at = features[job] - first
-            start, length = live_range(flags[job])
+            start, length = live_range(ranks[job])
             jobs[at] = job
             starts[at // 8] |= start << 8 * (at % 8)
             lengths[at // 8] |= length << 8 * (at % 8)
@@ -77,6 +70,7 @@ def collect(
             while hits:
                 at = lowest_bit(hits)
                 hits &= hits - 1
-                own, b = unsigned(jobs[unsigned(at)]), bins[unsigned(at)]
-                if flags[own, b]:
-                    enlist(members, team_add(cursors[own], b, 1), slot)
+                own = jobs[unsigned(at)]
+                rank = ranks[unsigned(own), bins[unsigned(at)]]
+                if rank:
+                    enlist(listing, own, rank, slot, alone)

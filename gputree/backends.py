@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, wraps
 from numbers import Integral
 from typing import Any
 
@@ -35,6 +36,21 @@ def host_device(n_jobs: int | None = None) -> Device:
     from gputree.cpu_fallback.device import CpuDevice
 
     return CpuDevice(n_jobs)
+
+
+def on_host(function: Callable) -> Callable:
+    """Compile a piece of bookkeeping, as if it were a stage, to be called from Python.
+
+    Small arrays take NumPy longer to start on than such a function takes to finish.
+    """
+
+    @cache
+    def load() -> Callable:
+        from gputree.cpu_fallback.compiler import compiled
+
+        return compiled(function, nogil=False)
+
+    return wraps(function)(lambda *arguments: load()(*arguments))
 
 
 def cuda_problem() -> str | None:

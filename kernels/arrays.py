@@ -1,48 +1,54 @@
-"""Arrays in GPU memory, and how arguments reach a kernel."""
+"""Arrays in GPU memory."""
 
 import ctypes
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+import struct
 from typing import Any
 
 import numpy as np
 
-ALIGNMENT = 16
 
-
-@dataclass(frozen=True, eq=False)
 class GpuArray:
-    """A typed view of memory that `owner` keeps alive. CuPy's own arrays cannot hold records."""
+    """A typed view of memory that `owner` keeps alive. CuPy's own arrays cannot hold records.
 
-    owner: Any
-    address: int
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    strides: tuple[int, ...]
+    With no strides given it is contiguous, as it must be to be passed to a kernel.
+    """
+
+    __slots__ = ("_strides", "address", "dtype", "owner", "shape", "signature", "words")
+
+    def __init__(
+        self,
+        owner: Any,
+        address: int,
+        shape: tuple[int, ...],
+        dtype: np.dtype,
+        strides: tuple[int, ...] | None = None,
+    ) -> None:
+        self.owner, self.address, self.shape, self.dtype = owner, address, shape, dtype
+        self._strides, self.signature = strides, (dtype, len(shape))
+        self.words = words_of(address, shape, dtype.itemsize)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self._strides or _strides(self.shape, self.dtype.itemsize)
 
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
-
-    @cached_property
-    def words(self) -> tuple[int, ...]:
-        return _words(self.address, self.shape, self.dtype.itemsize, self.strides)
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: slice) -> "GpuArray":
         start, stop, _ = rows.indices(len(self))
-        shape = (max(stop - start, 0), *self.shape[1:])
-        return replace(self, address=self.address + start * self.strides[0], shape=shape)
+        address, shape = (
+            self.address + start * self.strides[0],
+            (max(stop - start, 0), *self.shape[1:]),
+        )
+        return GpuArray(self.owner, address, shape, self.dtype, self._strides)
 
     def reshape(self, *shape: int) -> "GpuArray":
-        return contiguous(self.owner, self.address, shape, self.dtype)
-
-
-def contiguous(owner: Any, address: int, shape: tuple[int, ...], dtype: np.dtype) -> GpuArray:
-    return GpuArray(owner, address, shape, dtype, _strides(shape, dtype.itemsize))
+        return GpuArray(self.owner, self.address, shape, self.dtype)
 
 
 def _strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
@@ -52,9 +58,13 @@ def _strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
     return strides
 
 
-def _words(address: int, shape: tuple, itemsize: int, strides: tuple) -> tuple[int, ...]:
+_PACKERS = [struct.Struct(f"{5 + 2 * dimensions}q").pack for dimensions in range(8)]
+
+
+def words_of(address: int, shape: tuple[int, ...], itemsize: int) -> bytes:
     """Numba passes an array as two pointers for counting references, then its description."""
-    return 0, 0, math.prod(shape), itemsize, address, *shape, *strides
+    strides = _strides(shape, itemsize)
+    return _PACKERS[len(shape)](0, 0, math.prod(shape), itemsize, address, *shape, *strides)
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:
@@ -68,58 +78,3 @@ def array_at(address: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarra
     if not n_bytes:
         return np.empty(shape, dtype)
     return np.ndarray(shape, dtype, memoryview((ctypes.c_uint8 * n_bytes).from_address(address)))
-
-
-class Arguments:
-    """A launch's arguments as the 8-byte words of Numba's calling convention.
-
-    `signature` mirrors the arguments: "int", "float", (dtype, dimensions) for an array, or
-    (class, signatures) for a tuple. Host arrays travel together in one buffer, and those that
-    the kernel writes come first, so that one copy each way serves them all.
-    """
-
-    def __init__(self) -> None:
-        self.words: list[int] = []
-        self._guests: list[tuple[bool, int, np.ndarray]] = []
-        self._offsets: list[int] = []
-
-    def add(self, value: Any, written: bool = False) -> Any:
-        """Append an argument, and return its signature."""
-        if isinstance(value, GpuArray):
-            self.words += value.words
-            return value.dtype, len(value.shape)
-        if isinstance(value, np.ndarray):
-            self._guests.append((written, len(self.words) + 4, value))
-            shape, itemsize = value.shape, value.itemsize
-            self.words += _words(0, shape, itemsize, _strides(shape, itemsize))
-            return value.dtype, len(shape)
-        if isinstance(value, tuple):
-            return type(value), tuple([self.add(part, written) for part in value])
-        if isinstance(value, float):
-            self.words.append(int(np.float64(value).view(np.int64)))
-            return "float"
-        self.words.append(int(value))
-        return "int"
-
-    def packed(self) -> tuple[np.ndarray, int]:
-        """The host arrays as bytes, and how many of those bytes the kernel may write."""
-        self._guests.sort(key=lambda guest: not guest[0])
-        size = written_size = 0
-        for written, _, array in self._guests:
-            self._offsets.append(size)
-            size += -(-array.nbytes // ALIGNMENT) * ALIGNMENT
-            written_size = size if written else written_size
-        buffer = np.zeros(size, np.uint8)
-        for offset, (_, _, array) in zip(self._offsets, self._guests, strict=True):
-            buffer[offset : offset + array.nbytes] = as_bytes(np.ascontiguousarray(array))
-        return buffer, written_size
-
-    def point_at(self, address: int) -> None:
-        """Say where the packed bytes now lie."""
-        for offset, (_, word, _) in zip(self._offsets, self._guests, strict=True):
-            self.words[word] = address + offset
-
-    def unpack(self, buffer: np.ndarray) -> None:
-        for offset, (written, _, array) in zip(self._offsets, self._guests, strict=True):
-            if written and array.size:
-                as_bytes(array)[:] = buffer[offset : offset + array.nbytes]

@@ -19,17 +19,14 @@ GROUP = 16
 CELLS = N_BINS * GROUP
 FLAGS = 8 * CELLS  # where the flags start in shared memory, in bytes
 TILE = 4096
-THREADS = 512
 
 
 def bin_rows(device: "CudaDevice", columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
     n_items = -(-bins.shape[0] // TILE) * -(-bins.shape[1] // GROUP)
-    device.launch(
-        bin_tile, n_items, columns, cuts, bins, mixed, threads=THREADS, shared_bytes=FLAGS + CELLS
-    )
+    device.launch(bin_tile, n_items, columns, cuts, bins, mixed, shared_bytes=FLAGS + CELLS)
 
 
-@stage("bins", "mixed", team=True)
+@stage("bins", "mixed", team=True, lanes=512)
 def bin_tile(
     item: int,
     worker: Worker,

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from gputree.core.compiling import names_for, rebound
+from gputree.core.teams import TILE_LANES
 from gputree.kernels import drivers, primitives
 from gputree.kernels.runtime import ENTRY, Kernel
 from gputree.kernels.toolkit import cuda, from_dtype, types
@@ -16,8 +17,9 @@ class Compiled(NamedTuple):
 
 
 def bound_driver(kernel: Kernel, jit: Any, done: dict[Any, Any], **more_names: Any) -> Any:
-    driver = drivers.run_in_teams if kernel.stage.team else drivers.run_alone
-    names = names_for(primitives, kernel.mode) | {"STAGE": kernel.stage.function} | more_names
+    driver = drivers.run_in_teams if kernel.stage.lanes else drivers.run_alone
+    names = names_for(primitives, kernel.mode) | more_names
+    names |= {"STAGE": kernel.stage.function, "LANES": kernel.threads}
     return rebound(driver, jit, names, done, f"mode{kernel.mode}")
 
 
@@ -26,7 +28,9 @@ def compile_kernel(kernel: Kernel, capability: tuple[int, int]) -> Compiled:
 
     driver = bound_driver(kernel, cuda.jit(device=True, forceinline=True), _copies(kernel.mode))
     signature = types.void(*map(_numba_type, kernel.signature))
-    ptx, _ = cuda.compile_ptx(driver, signature, cc=capability, launch_bounds=kernel.threads)
+    # Passes over rows wait for memory, so they give up registers for more threads at once.
+    bounds = kernel.threads, 1024 // kernel.threads if kernel.threads >= TILE_LANES else 1
+    ptx, _ = cuda.compile_ptx(driver, signature, cc=capability, launch_bounds=bounds)
     found = re.search(r"\.entry (\w+)\(([^)]*)\)", ptx)
     # Numba does not promise to keep its calling convention, and a wrong launch would not fail.
     parameters = re.findall(r"\.param \.\w(\d+)", found[2]) if found else []

@@ -1,6 +1,7 @@
 """Memory, copies and launches through CuPy, on the calling thread's current stream."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import version
@@ -10,21 +11,34 @@ from typing import Any
 import cupy
 import cupyx
 import numpy as np
+from cuda.bindings import driver
+from cupy.cuda import get_current_stream, runtime
 
 from gputree import __version__, core
 from gputree.atomic import write_atomically
 from gputree.core.compiling import fingerprint
-from gputree.kernels.arrays import GpuArray, as_bytes
+from gputree.kernels.arrays import GpuArray
 from gputree.kernels.runtime import ENTRY, Card, Kernel
 
 # One thread cannot copy into pinned memory as fast as the bus takes it from there.
 STAGING_BYTES = 16 << 20
 STAGING_THREADS = 8
+MAX_PARAMETER_BYTES = 4096
+
+
+class _Parameters(threading.local):
+    """Room for a launch's words, and the pointer to each that the driver takes."""
+
+    def __init__(self) -> None:
+        words = np.zeros(MAX_PARAMETER_BYTES, np.uint8)
+        self._pointers = words.ctypes.data + np.arange(0, len(words), 8)
+        self.words, self.address = words.data, self._pointers.ctypes.data
+        self.has_context = False
 
 
 class CupyRuntime:
     def __init__(self, device_id: int) -> None:
-        self._id = device_id
+        self._id, self._parameters = device_id, _Parameters()
         with self._current() as device:
             self._capability = divmod(int(device.compute_capability), 10)
             about = device.attributes
@@ -33,7 +47,7 @@ class CupyRuntime:
             about["MaxSharedMemoryPerBlockOptin"],
             about["MaxThreadsPerBlock"],
         )
-        self._functions: dict[Kernel, Any] = {}
+        self._functions: dict[Kernel, tuple[Any, int]] = {}
 
     def free_memory(self) -> int:
         with self._current() as device:
@@ -50,7 +64,7 @@ class CupyRuntime:
         # Not from CuPy's pinned pool, which rounds up to a power of two and reuses memory at once.
         # Freeing this waits for the kernels that may still be reading it.
         with self._current():
-            flags = cupy.cuda.runtime.hostAllocPortable | cupy.cuda.runtime.hostAllocMapped
+            flags = runtime.hostAllocPortable | runtime.hostAllocMapped
             memory = cupy.cuda.PinnedMemory(max(int(n_bytes), 1), flags)
         return memory, memory.ptr
 
@@ -59,11 +73,16 @@ class CupyRuntime:
             if data.nbytes > 2 * STAGING_BYTES:
                 self._upload_in_parallel(address, data)
             elif data.nbytes:
-                self._bytes_at(address, data.nbytes).set(as_bytes(np.ascontiguousarray(data)))
+                # From pageable memory, this returns once the driver has its own copy.
+                data, stream = np.ascontiguousarray(data), get_current_stream().ptr
+                _check(driver.cuMemcpyHtoDAsync(address, data, data.nbytes, stream))
 
-    def download(self, address: int, n_bytes: int) -> np.ndarray:
+    def download(self, address: int, data: np.ndarray) -> None:
         with self._current():
-            return self._bytes_at(address, n_bytes).get() if n_bytes else np.empty(0, np.uint8)
+            stream = get_current_stream()
+            if data.nbytes:
+                _check(driver.cuMemcpyDtoHAsync(data, address, data.nbytes, stream.ptr))
+            stream.synchronize()
 
     def adopt(self, array: Any) -> GpuArray:
         with self._current():
@@ -73,33 +92,35 @@ class CupyRuntime:
     def hand_over(self, array: GpuArray) -> Any:
         with self._current():
             # The caller may now free the input, or read the result, on another stream.
-            cupy.cuda.get_current_stream().synchronize()
+            get_current_stream().synchronize()
             return cupy.ndarray(array.shape, array.dtype, array.owner)
 
-    def sort_rows(self, array: GpuArray) -> None:
+    def sort(self, array: GpuArray) -> None:
         with self._current():
-            rows = cupy.ndarray(array.shape, array.dtype, array.owner)
-            rows[...] = cupy.sort(rows, axis=1)
+            cupy.ndarray((array.nbytes // array.dtype.itemsize,), array.dtype, array.owner).sort()
 
-    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
+    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: bytes) -> None:
+        """Through the driver, since CuPy takes longer over the words than most kernels run."""
         with self._current():
-            if kernel not in self._functions:
-                function = cupy.RawModule(path=str(self._cubin(kernel))).get_function(ENTRY)
-                if shared_bytes:
-                    most = self.card.shared_bytes - function.shared_size_bytes
-                    function.max_dynamic_shared_size_bytes = most
-                self._functions[kernel] = function
-            arguments = tuple(np.array(words, np.int64))
-            self._functions[kernel](
-                (blocks,), (kernel.threads,), arguments, shared_mem=shared_bytes
-            )
+            _, function = self._functions.get(kernel) or self._load(kernel)
+            parameters, shape = self._parameters, (blocks, 1, 1, kernel.threads, 1, 1, shared_bytes)
+            parameters.words[: len(words)] = words
+            stream = get_current_stream().ptr
+            _check(driver.cuLaunchKernel(function, *shape, stream, parameters.address, 0))
+
+    def _load(self, kernel: Kernel) -> tuple[Any, int]:
+        """What keeps the kernel loaded, and its handle."""
+        function = cupy.RawModule(path=str(self._cubin(kernel))).get_function(ENTRY)
+        function.max_dynamic_shared_size_bytes = self.card.shared_bytes - function.shared_size_bytes
+        return self._functions.setdefault(kernel, (function, function.kernel.ptr))
 
     def _current(self) -> Any:
+        if not self._parameters.has_context:
+            # The driver's calls need the context that the runtime binds on a thread's first use.
+            with cupy.cuda.Device(self._id):
+                runtime.setDevice(self._id)
+            self._parameters.has_context = True
         return cupy.cuda.Device(self._id)
-
-    def _bytes_at(self, address: int, n_bytes: int) -> Any:
-        memory = cupy.cuda.UnownedMemory(address, n_bytes, None, self._id)
-        return cupy.ndarray((n_bytes,), np.uint8, cupy.cuda.MemoryPointer(memory, 0))
 
     def _upload_in_parallel(self, address: int, data: np.ndarray) -> None:
         data = data.reshape(-1) if data.flags.c_contiguous else data
@@ -117,12 +138,12 @@ class CupyRuntime:
                 for start in range(first * step, len(data), STAGING_THREADS * step):
                     part = data[start : start + step]
                     np.copyto(np.ndarray(part.shape, part.dtype, pinned), part)
-                    target = self._bytes_at(address + start * row_bytes, part.nbytes)
-                    target.set(pinned[: part.nbytes], stream=stream)
+                    target, kind = address + start * row_bytes, runtime.memcpyHostToDevice
+                    runtime.memcpyAsync(target, pinned.ctypes.data, part.nbytes, kind, stream.ptr)
                     stream.synchronize()
 
         # The pool may have handed out memory that queued work is still using.
-        cupy.cuda.get_current_stream().synchronize()
+        get_current_stream().synchronize()
         with ThreadPoolExecutor(STAGING_THREADS) as threads:
             list(threads.map(copy, range(STAGING_THREADS)))
 
@@ -141,11 +162,16 @@ class CupyRuntime:
         return path
 
 
+def _check(result: tuple) -> None:
+    if result[0] != driver.CUresult.CUDA_SUCCESS:
+        raise cupy.cuda.driver.CUDADriverError(int(result[0]))
+
+
 @cache
 def _sources() -> bytes:
     # Besides the primitives, these define the named tuples whose fields a kernel reads by place.
     folders = Path(__file__).parent, Path(core.__file__).parent
     files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     # A driver for CUDA 12 cannot load what CUDA 13 compiled.
-    versions = __version__, version("numba-cuda"), cupy.cuda.runtime.runtimeGetVersion()
+    versions = __version__, version("numba-cuda"), runtime.runtimeGetVersion()
     return repr(versions).encode() + b"".join(file.read_bytes() for file in files)

@@ -1,6 +1,7 @@
 """A CUDA GPU as a device."""
 
 import math
+import struct
 from functools import cache
 from typing import Any
 
@@ -10,14 +11,17 @@ from numpy.typing import DTypeLike
 from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import Array, Columns, on_gpu
-from gputree.kernels.arrays import Arguments, GpuArray, array_at, contiguous
+from gputree.core.stages.tiles import Tiles
+from gputree.kernels.arguments import Arguments
+from gputree.kernels.arrays import GpuArray, array_at, words_of
 from gputree.kernels.availability import simulated
 from gputree.kernels.runtime import Kernel, Runtime
+from gputree.kernels.sorting import sort_row
 
 SIZES = Sizes(
-    sorted_node_rows=128,
-    sorted_segment_rows=128,
-    spare_comparisons=0,
+    sorted_node_rows=192,
+    sorted_segment_rows=512,
+    zoom_bins=256,
     kept_histogram_rows=1024,
     tile_rows=4096,
     team_rows=4096,
@@ -25,7 +29,10 @@ SIZES = Sizes(
     bin_alignment=8,
 )
 THREADS = 128
-BLOCKS_PER_PROCESSOR = 16
+# A launch has at most this many threads for each processor, or this many blocks.
+THREADS_PER_PROCESSOR, LEAST_BLOCKS = 4096, 32
+# The arguments of the drivers that come before a stage's own.
+HEAD = "int", (np.dtype(np.int64), 2), (np.dtype(np.int64), 2)
 MAX_SCRATCH_BYTES = 128 << 20
 
 
@@ -74,7 +81,7 @@ class CudaDevice:
     def far_empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> GpuArray:
         """Pinned host memory, which kernels read and write across the bus as they run."""
         owner, address = self.runtime.allocate_on_host(math.prod(shape) * np.dtype(dtype).itemsize)
-        return contiguous(owner, address, tuple(map(int, shape)), np.dtype(dtype))
+        return GpuArray(owner, address, tuple(map(int, shape)), np.dtype(dtype))
 
     def put_for_search(self, block: Array, far: bool) -> GpuArray:
         if on_gpu(block) or not far:
@@ -102,8 +109,9 @@ class CudaDevice:
         return GpuArray(copy.owner, copy.address, block.shape, block.dtype, copy.strides[::-1])
 
     def get(self, array: GpuArray) -> np.ndarray:
-        data = self.runtime.download(array.address, array.nbytes)
-        return np.ndarray(array.shape, array.dtype, data)
+        data = np.empty(array.shape, array.dtype)
+        self.runtime.download(array.address, data)
+        return data
 
     def hand_over(self, array: GpuArray, to_gpu: bool) -> Array:
         return self.runtime.hand_over(array) if to_gpu else self.get(array)
@@ -118,7 +126,10 @@ class CudaDevice:
         return array.address
 
     def sort(self, array: GpuArray) -> None:
-        self.runtime.sort_rows(array)
+        if len(array) == 1:
+            self.runtime.sort(array)
+        else:
+            self.launch(sort_row, len(array), array, common=array.shape[1])
 
     def launch(
         self,
@@ -128,43 +139,55 @@ class CudaDevice:
         work: float = 0,
         mode: int = 0,
         scratch: int = 0,
-        threads: int = THREADS,
+        common: int = 0,
         shared_bytes: int = 0,
     ) -> None:
         if not n_items:
             return
-        card = self.runtime.card
-        threads = min(threads, card.max_threads)
-        blocks = n_items if stage.team else -(-n_items // threads)
-        affordable = MAX_SCRATCH_BYTES // (8 * threads * max(scratch, 1))
-        blocks = max(1, min(blocks, card.processors * BLOCKS_PER_PROCESSOR, affordable))
-        room = self.empty((blocks * threads, scratch), np.int64)
-
+        runtime = self.runtime
+        threads = min(stage.lanes or THREADS, runtime.card.max_threads)
+        block_bytes = 8 * (threads * scratch + common)
+        blocks = min(
+            n_items if stage.lanes else -(-n_items // threads),
+            runtime.card.processors * max(THREADS_PER_PROCESSOR // threads, LEAST_BLOCKS),
+            max(1, MAX_SCRATCH_BYTES // max(block_bytes, 1)),
+        )
         flat = Arguments()
-        head = flat.add(n_items), flat.add(room)
-        named = zip(stage.parameters, arguments, strict=True)
-        rest = tuple(flat.add(value, name in stage.writes) for name, value in named)
-        packed, n_written = flat.packed()
-        guests = self.put(packed)
-        flat.point_at(guests.address)
-        kernel = Kernel(stage, mode, (*head, (tuple, rest)), threads)
-        self.runtime.launch(kernel, int(blocks), shared_bytes, flat.words)
-        if n_written:
-            flat.unpack(self.runtime.download(guests.address, n_written))
+        signature = *HEAD, (tuple, flat.add(arguments, stage.is_written))
+        # The guests, the scratch and the common memory, which the stream keeps until it is done.
+        _owner, guests = runtime.allocate(flat.guest_bytes + blocks * block_bytes, False)
+        words, buffer = flat.packed(guests)
+        if len(buffer):
+            runtime.upload(guests, buffer)
+        room = guests + len(buffer)
+        head = (
+            struct.pack("q", n_items),
+            words_of(room, (blocks * threads, scratch), 8),
+            words_of(room + 8 * blocks * threads * scratch, (blocks, common), 8),
+        )
+        kernel, shared_bytes = Kernel(stage, mode, signature, threads), shared_bytes or 16 * threads
+        runtime.launch(kernel, int(blocks), shared_bytes, b"".join((*head, words)))
+        for offset, array in flat.written:
+            runtime.download(guests + offset, array)
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
         from gputree.kernels.binning import bin_rows
 
         bin_rows(self, columns, cuts, bins, mixed)
 
+    def histogram_tile_rows(self, n_rows: int, pool: Array) -> int:
+        """As long as leaves every processor a few, since each tile ends by adding up its sheets."""
+        n_groups = -(-pool.shape[1] // 32) * -(-(pool.shape[3] - 2) // 3)
+        return max(self.sizes.tile_rows, n_rows * n_groups // (4 * self.runtime.card.processors))
+
     def build_histograms(
-        self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
+        self, batch: Any, tasks: np.ndarray, tiles: Tiles, first: int, pool: Array, mode: int
     ) -> None:
         from gputree.kernels.histogram import build_histograms
 
-        build_histograms(self, batch, tasks, first_feature, pool, mode)
+        build_histograms(self, batch, tasks, tiles, first, pool, mode)
 
     def _allocate(self, shape: Any, dtype: DTypeLike, zeroed: bool) -> GpuArray:
-        shape = tuple(map(int, shape if isinstance(shape, tuple) else (shape,)))
-        owner, address = self.runtime.allocate(math.prod(shape) * np.dtype(dtype).itemsize, zeroed)
-        return contiguous(owner, address, shape, np.dtype(dtype))
+        shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
+        owner, address = self.runtime.allocate(int(math.prod(shape) * dtype.itemsize), zeroed)
+        return GpuArray(owner, address, shape, dtype)

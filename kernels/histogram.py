@@ -11,9 +11,9 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.inputs import Array
-from gputree.core.primitives import Worker, team_add, unsigned
-from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PLACE, finish_sheet
-from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
+from gputree.core.primitives import Worker, int64, team_add, unsigned
+from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PARENT, PLACE
+from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
 from gputree.core.sums import (
     COUNT,
     N_BINS,
@@ -27,15 +27,15 @@ from gputree.core.sums import (
     row_weight,
     takes_part,
 )
-from gputree.kernels.arrays import contiguous
-from gputree.kernels.toolkit import cuda, int64, types
+from gputree.core.teams import LOW_HALF
+from gputree.kernels.arrays import GpuArray
+from gputree.kernels.toolkit import cuda, types
 
 if TYPE_CHECKING:
     from gputree.kernels.device import CudaDevice
 
-THREADS = 512
+LANES = 1024
 MAX_WORDS = 3  # per pass over the rows
-LOW_HALF = 0xFFFFFFFF
 
 
 class Layout(NamedTuple):
@@ -51,65 +51,44 @@ def build_histograms(
     device: "CudaDevice",
     batch: Batch,
     tasks: np.ndarray,
+    tiles: Tiles,
     first_feature: int,
     pool: Array,
     mode: int,
 ) -> None:
-    card = device.runtime.card
     end_feature = min(first_feature + pool.shape[1], len(batch.columns))
     first_word = WEIGHT if len(batch.w) else SQUARES
     planes = 1 + 2 * min(MAX_WORDS, pool.shape[3] - first_word)
     span, group = end_feature - first_feature // 8 * 8, 32
-    while group > 8 and (planes * group * N_BINS * 4 > card.shared_bytes or group >= 2 * span):
+    most_bytes = device.runtime.card.shared_bytes - 8 * LANES
+    while group > 8 and (planes * group * N_BINS * 4 > most_bytes or group >= 2 * span):
         group //= 2
     n_passes = -(-(pool.shape[3] - first_word) // MAX_WORDS)
     layout = Layout(first_feature, end_feature, group, -(-span // group), first_word, n_passes)
-    # Tiles are as long as leaves every processor a few, since each ends by adding up its planes.
-    per_tile = layout.n_groups * n_passes
-    even = (
-        int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum()) * per_tile // (4 * card.processors)
-    )
-    tiles, _ = tile(tasks[:, FIRST_SLOT:PLACE], max(device.sizes.tile_rows, even))
     bins: Array = batch.bins
-    eights = contiguous(bins, bins.address, (len(bins), bins.shape[1] // 8), np.dtype(np.int64))
-    sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * pool.shape[3])
-    device.launch(clear_sheet, len(tasks) * pool.shape[1], tasks, sheets)
+    eights = GpuArray(bins, bins.address, (len(bins), bins.shape[1] // 8), np.dtype(np.int64))
+    if len(tiles.table) > len(tasks):
+        places = tasks[tiles.counts > 1, PLACE]
+        sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * pool.shape[3])
+        device.launch(clear_sheet, len(places) * pool.shape[1], places, sheets)
     device.launch(
         add_tile,
-        len(tiles) * per_tile,
-        *(batch, eights, tasks, tiles, layout, pool),
+        len(tiles.table) * layout.n_groups * n_passes,
+        *(batch, eights, tasks, tiles.table, layout, pool),
         mode=mode,
-        threads=THREADS,
-        shared_bytes=planes * group * N_BINS * 4,
+        shared_bytes=planes * group * N_BINS * 4 + 8 * LANES,
     )
-    width = end_feature - first_feature
-    arguments = batch, tasks, first_feature, width, pool
-    device.launch(finish_sheets, len(tasks) * width, *arguments, mode=mode, scratch=pool.shape[3])
-
-
-@stage("pool")
-def finish_sheets(
-    item: int,
-    worker: Worker,
-    batch: Batch,
-    tasks: np.ndarray,
-    first_feature: int,
-    width: int,
-    pool: np.ndarray,
-) -> None:
-    """A thread owns one feature of one task."""
-    finish_sheet(batch, worker, tasks[item // width], first_feature, item % width, pool)
 
 
 @stage("sheets", team=True)
-def clear_sheet(item: int, worker: Worker, tasks: np.ndarray, sheets: np.ndarray) -> None:
-    """A block owns one feature of one task's place."""
-    sheet = sheets[tasks[item // sheets.shape[1], PLACE], item % sheets.shape[1]]
+def clear_sheet(item: int, worker: Worker, places: np.ndarray, sheets: np.ndarray) -> None:
+    """A block owns one feature of one place."""
+    sheet = sheets[places[item // sheets.shape[1]], item % sheets.shape[1]]
     for i in range(worker.lane, len(sheet), worker.lanes):
-        sheet[i] = 0
+        sheet[unsigned(i)] = 0
 
 
-@stage("pool", team=True)
+@stage("pool", team=True, lanes=LANES)
 def add_tile(
     item: int,
     worker: Worker,
@@ -122,7 +101,7 @@ def add_tile(
 ) -> None:
     """A block owns up to MAX_WORDS words of a group of features for a tile, and a thread a row.
 
-    eights: the bins, eight to an int64. The block adds its planes to the cleared pool.
+    eights: the bins, eight to an int64. A node's place must be cleared if it has several tiles.
     """
     shared = cuda.shared.array(0, types.uint32)
     at, rest = (
@@ -163,19 +142,44 @@ def add_tile(
                     add_wide(shared, cell + 5 * plane, plane, third)
     cuda.syncthreads()
 
-    for cell in range(worker.lane, plane, worker.lanes):
-        feature, count = 8 * first_eight + cell % group, int64(shared[cell])
-        if layout.first_feature <= feature < layout.end_feature and (count or not counts):
-            sums = pool[task[PLACE], feature - layout.first_feature, cell // group]
-            if counts:
-                team_add(sums, COUNT, count)
-            if word == SQUARES:
-                team_add(sums, WEIGHT, count * row_weight(batch, frame, 0))
-            for k in range(words):
-                low, high = shared[cell + (2 * k + 1) * plane], shared[cell + (2 * k + 2) * plane]
-                if low or high:
-                    team_add(sums, word + k, int64(high) << 32 | int64(low))
-    cuda.syncthreads()
+    # A *line* is one word of one feature. Threads take a stretch of its bins each, and learn the
+    # sums of earlier stretches through the words that follow the planes.
+    lowest = COUNT if counts else word
+    n_lines = group * (word + words - lowest)
+    n_stretches = 1
+    while 2 * n_stretches * n_lines <= worker.lanes:
+        n_stretches *= 2
+    size, exchange = N_BINS // n_stretches, cuda.shared.array(0, types.int64)
+    beyond, unit_weight = (1 + 2 * words) * plane // 2, row_weight(batch, frame, 0)
+    alone = tiles[at, END] - tiles[at, BEGIN] == task[END_SLOT] - task[FIRST_SLOT]
+    for step in range(2):
+        for i in range(worker.lane, n_lines * n_stretches, worker.lanes):
+            line, start = i % n_lines, i // n_lines * size
+            own, out = line // (word + words - lowest), lowest + line % (word + words - lowest)
+            feature, total = 8 * first_eight + own, 0
+            if not layout.first_feature <= feature < layout.end_feature:
+                continue
+            low = own + (1 + 2 * (out - word)) * plane if out >= word else own
+            factor = unit_weight if out == WEIGHT else 1
+            for earlier in range(line, i if step else line, n_lines):
+                total += exchange[unsigned(beyond + earlier)]
+            sheet = pool[task[PLACE], feature - layout.first_feature]
+            parent = pool[task[PARENT], feature - layout.first_feature]
+            for b in range(start, min(start + size, batch.n_bins[feature])):
+                value = int64(shared[unsigned(low + b * group)])
+                if out >= word:
+                    total += value | int64(shared[unsigned(low + b * group + plane)]) << 32
+                else:
+                    total += value * factor
+                if step and alone:
+                    sheet[unsigned(b), unsigned(out)] = total
+                elif step:
+                    team_add(sheet[unsigned(b)], out, total)
+                if step and task[PARENT] >= 0:
+                    team_add(parent[unsigned(b)], out, -total)
+            if not step:
+                exchange[unsigned(beyond + i)] = total
+        cuda.syncthreads()
 
 
 def row_word(batch: Batch, frame: np.ndarray, slot: int, weight: int, word: int) -> int:

@@ -40,13 +40,15 @@ class Runtime(Protocol):
     def upload(self, address: int, data: np.ndarray) -> None:
         """Copy a host array, in C order."""
 
-    def download(self, address: int, n_bytes: int) -> np.ndarray: ...
+    def download(self, address: int, data: np.ndarray) -> None:
+        """Fill a contiguous host array."""
 
     def adopt(self, array: Any) -> GpuArray:
         """A user's GPU array."""
 
     def hand_over(self, array: GpuArray) -> Any: ...
 
-    def sort_rows(self, array: GpuArray) -> None: ...
+    def sort(self, array: GpuArray) -> None:
+        """Sort a whole allocation as one list."""
 
-    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None: ...
+    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: bytes) -> None: ...

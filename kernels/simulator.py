@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from gputree.kernels.arrays import GpuArray, array_at
+from gputree.kernels.arrays import GpuArray, array_at, as_bytes
 from gputree.kernels.compiler import bound_driver
 from gputree.kernels.runtime import Card, Kernel
 from gputree.kernels.toolkit import cuda
+
+BARRIER_SECONDS = 60
 
 _one_launch = threading.Lock()
 
@@ -38,8 +40,8 @@ class SimulatedRuntime:
     def upload(self, address: int, data: np.ndarray) -> None:
         array_at(address, data.shape, data.dtype)[...] = data
 
-    def download(self, address: int, n_bytes: int) -> np.ndarray:
-        return array_at(address, (n_bytes,), np.dtype(np.uint8)).copy()
+    def download(self, address: int, data: np.ndarray) -> None:
+        as_bytes(data)[:] = array_at(address, (data.nbytes,), np.dtype(np.uint8))
 
     def adopt(self, array: Any) -> GpuArray:
         raise TypeError("The CUDA simulator cannot read an array on a real GPU.")
@@ -47,15 +49,16 @@ class SimulatedRuntime:
     def hand_over(self, array: GpuArray) -> Any:
         return array_at(array.address, array.shape, array.dtype).copy()
 
-    def sort_rows(self, array: GpuArray) -> None:
+    def sort(self, array: GpuArray) -> None:
         array_at(array.address, array.shape, array.dtype).sort()
 
-    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: list[int]) -> None:
+    def launch(self, kernel: Kernel, blocks: int, shared_bytes: int, words: bytes) -> None:
         if shared_bytes > self.card.shared_bytes:
             raise ValueError(f"{kernel.stage.name} asks for too much shared memory.")
-        remaining = iter(words)
+        remaining = iter(np.frombuffer(words, np.int64).tolist())
         arguments = [_rebuilt(signature, remaining) for signature in kernel.signature]
         with _one_launch:
+            _RunningKernel.barrier = threading.Barrier(kernel.threads, timeout=BARRIER_SECONDS)
             _thread[blocks, kernel.threads, 0, shared_bytes](lambda: _driver(kernel)(*arguments))
 
 
@@ -67,6 +70,12 @@ def _thread(run: Callable[[], None]) -> None:
 
 class _RunningKernel:
     """Stands for `cuda` in the stages: during a launch, the simulator replaces this module's."""
+
+    barrier: threading.Barrier
+
+    def syncthreads(self) -> None:
+        """Unlike the simulator's own, this fails if a thread skips it."""
+        self.barrier.wait()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(cuda, name)

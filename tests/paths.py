@@ -22,7 +22,7 @@ PATHS = {
 
 
 def forced(sizes, path):
-    changes = PATHS[path] and PATHS[path] | {"spare_comparisons": 0}
+    changes = PATHS[path]
     if sizes.team_rows == sizes.tile_rows and "tile_rows" in changes:
         changes = changes | {"team_rows": changes["tile_rows"]}
     return replace(sizes, **changes)

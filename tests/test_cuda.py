@@ -4,8 +4,10 @@ import gc
 import os
 import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 from gputree import RegressionTree, RegressionTreeCV, SplitSearch, load
@@ -41,6 +43,12 @@ def note_kernels():
     yield
     with open(os.environ["GPUTREE_KERNEL_LIST"], "wb") as file:
         pickle.dump(seen, file)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def allocator():
+    if "GPUTREE_TEST_WITHOUT_POOL" in os.environ:
+        pytest.importorskip("cupy").cuda.set_allocator(None)
 
 
 @pytest.fixture
@@ -198,13 +206,54 @@ def test_gpu_arrays_stay_there_and_may_come_from_another_stream():
 
 
 @on_hardware
-def test_fits_leak_no_device_memory():
+def test_a_tensor_may_come_from_another_stream():
+    torch = pytest.importorskip("torch")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        X = torch.rand(4_000_000, 30, device="cuda")
+        for _ in range(200):
+            X = torch.sin(3 * X)
+        y = X[:, 0] + X[:, 2] ** 2
+    model = RegressionTree(max_depth=6).fit(X, y)
+    torch.cuda.synchronize()
+    expected = RegressionTree(max_depth=6, backend="cpu").fit(X.cpu().numpy(), y.cpu().numpy())
+    assert model.backend_ == "cuda"
+    assert_identical_trees(model.tree_, expected.tree_)
+
+
+@on_hardware
+def test_fits_in_several_threads_and_on_their_own_streams():
     import cupy
 
     X, y, _ = clumped_table(1)
+
+    def fit(power, backend="cuda"):
+        with cupy.cuda.Stream(non_blocking=True) if power % 2 else cupy.cuda.Stream.null:
+            return RegressionTree(backend=backend, max_depth=8).fit(X, y**power).tree_
+
+    with ThreadPoolExecutor(6) as pool:
+        for power, tree in enumerate(pool.map(fit, range(1, 13)), 1):
+            assert_identical_trees(tree, fit(power, "cpu"))
+
+
+@on_hardware
+def test_many_levels_in_a_large_table():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 5000, 200_000), rng.integers(0, 200, 200_000)])
+    y = rng.normal(size=5000)[X[:, 0]] + rng.normal(size=200)[X[:, 1]] + rng.normal(size=len(X))
+    assert_cuda_is_cpu(RegressionTree, X, y, categorical_features=[0, 1], max_depth=12, cp=0)
+
+
+@on_hardware
+def test_a_thousand_fits_leak_no_memory():
+    import cupy
+
+    X = np.random.default_rng(0).random((5000, 5))
     used = []
-    for _ in range(20):
-        RegressionTree(backend="cuda", max_depth=4).fit(X, y)
+    for times in (100, 1000):
+        for _ in range(times):
+            RegressionTree(backend="cuda", max_depth=3).fit(X, X[:, 0]).predict(X)
         gc.collect()
-        used.append(cupy.get_default_memory_pool().used_bytes())
-    assert used[-1] == used[0]
+        pool = cupy.get_default_memory_pool()
+        used.append((pool.used_bytes(), pool.total_bytes(), psutil.Process().memory_info().rss))
+    assert used[1][:2] == used[0][:2]
+    assert used[1][2] - used[0][2] < 2 << 20

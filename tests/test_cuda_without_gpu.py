@@ -20,7 +20,14 @@ pytest.importorskip("numba_cuda")
 # Pruning reads the finished tree, which is on the host, and only files need their bins gathered.
 HOST_ONLY = {"find_complexities", "copy_bins"}
 # These only bound gains, or multiply by a power of two, so fusing cannot change a tree.
-MAY_FUSE = {"search_sheets", "mark_branches", "find_leaves", "tally_rows", "pack_rows"}
+MAY_FUSE = {
+    "search_sheets",
+    "mark_branches",
+    "find_leaves",
+    "tally_rows",
+    "pack_rows",
+    "describe_bins",
+}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +64,7 @@ def test_every_kernel_compiles_with_no_fused_arithmetic(launched, capability, mo
         # The oldest architecture takes every variant, and a current one the default's.
         if mode and capability != (7, 5):
             continue
-        ptx, cubin = compile_kernel(Kernel(stage, mode, signature, 512), capability)
+        ptx, cubin = compile_kernel(Kernel(stage, mode, signature, stage.lanes or 128), capability)
         assert cubin.startswith(b"\x7fELF")
         if stage.name not in MAY_FUSE:
             assert not fusable(ptx), stage.name

@@ -1,12 +1,10 @@
 import pickle
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import Parallel, delayed
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -127,18 +125,6 @@ def test_progress_rises_to_one_and_can_stop_a_fit():
     assert (shares[0], shares[-1]) == (0, 1)
     with pytest.raises(ZeroDivisionError):
         RegressionTree().fit(X, Y, progress=lambda share: 1 / share)
-
-
-def test_fits_in_threads_and_processes():
-    def fit(shift):
-        return RegressionTree(max_depth=8).fit(X, np.roll(Y, shift)).tree_
-
-    expected = [fit(shift) for shift in range(8)]
-    with ThreadPoolExecutor(8) as threads:
-        in_threads = list(threads.map(fit, range(8)))
-    for trees in (in_threads, Parallel(2)(delayed(fit)(shift) for shift in range(8))):
-        for tree, other in zip(trees, expected, strict=True):
-            assert_identical_trees(tree, other)
 
 
 def test_fitting_arrays_imports_no_file_or_gpu_library():

@@ -93,5 +93,5 @@ def test_fits_leak_no_memory():
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    (early, late), _ = peak_bytes(lambda: (fit(20), fit(200)))
+    (early, late), _ = peak_bytes(lambda: (fit(20), fit(1000)))
     assert late - early < 20_000

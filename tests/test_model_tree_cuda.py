@@ -58,5 +58,5 @@ def test_every_stage_runs_in_the_simulator_and_compiles(tmp_path, monkeypatch):
     gpu = SimpleNamespace(compute_capability=(7, 5))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
     for name in stages.keys() & launched.keys():
-        kernel = Kernel(stages[name], *launched[name], 128)
+        kernel = Kernel(stages[name], *launched[name], stages[name].lanes or 128)
         assert compile_kernel(kernel, (7, 5)).cubin.startswith(b"\x7fELF")

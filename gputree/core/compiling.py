@@ -3,13 +3,14 @@
 A stage is a function `stage(item, worker, *arguments)` that a device calls once for each item,
 in any order and in parallel. It allocates nothing and decides no policy. A *team* stage shares
 each item among `worker.lanes` threads, which stride over the item's rows and combine their
-results through the `team_` primitives. A CPU team is one thread, so there no two items may write
-to the same place.
+results through the `team_` primitives. A CPU team is one thread, so two items may write to the same
+place only through `atomic_add`.
 """
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -19,21 +20,21 @@ from gputree.core import primitives
 @dataclass(frozen=True, eq=False)
 class Stage:
     function: Any
-    team: bool
+    lanes: int  # the threads of a GPU's team; 0 if an item takes one thread
     writes: tuple[str, ...]  # the arguments written to; host arrays among them are copied back
 
     @property
     def name(self) -> str:
         return self.function.__name__
 
-    @property
-    def parameters(self) -> tuple[str, ...]:
+    @cached_property
+    def is_written(self) -> tuple[bool, ...]:
         code = self.function.__code__
-        return code.co_varnames[2 : code.co_argcount]
+        return tuple(name in self.writes for name in code.co_varnames[2 : code.co_argcount])
 
 
-def stage(*writes: str, team: bool = False) -> Callable[[Callable], Stage]:
-    return lambda function: Stage(function, team, writes)
+def stage(*writes: str, team: bool = False, lanes: int = 128) -> Callable[[Callable], Stage]:
+    return lambda function: Stage(function, lanes if team else 0, writes)
 
 
 def names_for(device_primitives: ModuleType, mode: int) -> dict[str, Any]:
@@ -66,7 +67,9 @@ def rebound(
     """As `specialise`, but the outermost copy is left for the caller to compile."""
     namespace = dict(function.__globals__)
     for name, value in _globals_of(function, names):
-        plain = isinstance(value, FunctionType) and value.__module__.startswith("gputree.")
+        plain = isinstance(value, FunctionType) and (
+            value in done or value.__module__.startswith("gputree.")
+        )
         namespace[name] = specialise(value, jit, names, done, label) if plain else value
     copy = FunctionType(function.__code__, namespace, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{label}"

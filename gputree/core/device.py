@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from gputree.core.compiling import Stage
 from gputree.core.inputs import Array
+from gputree.core.stages.tiles import Tiles
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Sizes:
 
     sorted_node_rows: int  # a node up to this size is sorted without a histogram
     sorted_segment_rows: int  # a surviving bin up to this size is sorted, a larger one zoomed
-    spare_comparisons: int  # larger ones too, if that takes fewer than this, to save launches
+    zoom_bins: int  # the bins of a zoomed sheet, at most N_BINS
     kept_histogram_rows: int  # a node from this size up keeps its histogram for its children
     tile_rows: int  # the rows of one item, where a node can be shared out
     team_rows: int  # the same where all of a node's items write to one place
@@ -89,18 +90,25 @@ class Device(Protocol):
         work: float,
         mode: int = 0,
         scratch: int = 0,
+        common: int = 0,
     ) -> None:
-        """Run a stage. `work` is roughly its nanoseconds on one core, `scratch` words a thread."""
+        """Run a stage. `work` is roughly its nanoseconds on one core.
+
+        `scratch` and `common` are the words that a `Worker` needs of each.
+        """
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
         """Fill `bins` and the zeroed `mixed`, as `Batch` describes them."""
 
+    def histogram_tile_rows(self, n_rows: int, pool: Array) -> int:
+        """The size of tile in which to give `build_histograms` this many rows."""
+
     def build_histograms(
-        self, batch: Any, tasks: np.ndarray, first_feature: int, pool: Array, mode: int
+        self, batch: Any, tasks: np.ndarray, tiles: Tiles, first: int, pool: Array, mode: int
     ) -> None:
         """For each task (frame, begin, end, place, parent), overwrite `pool[place]`.
 
         It gets the cumulative sums of the rows in slots begin to end, in that node's frame. If
         parent is not negative, they are also taken from `pool[parent]`.
-        pool: int64 (places, features from `first_feature`, bins, words).
+        pool: int64 (places, features from `first`, bins, words).
         """

@@ -31,6 +31,11 @@ FIND = np.dtype(
     align=True,
 )
 
+# A find that a search chose. `enough` is the gain from which a cut ties with the best.
+PICK = np.dtype(
+    [("node", "i8"), ("feature", "i8"), ("rank", "i8"), ("enough", "f8"), *FIND.descr], align=True
+)
+
 # A share of SQUARES that covers the float rounding in anything computed from it.
 ROUNDING = 2.0**-48
 
@@ -123,6 +128,12 @@ def report(find: np.void, best: Best, scope: Scope) -> None:
     find["missing"] = best.way if scope.ways == 2 else UNDECIDED
     find["default"] = best.lean < 0
     find["count"] = scope.total[COUNT] - scope.missing[COUNT]
+
+
+def copy_find(to: np.void, find: np.void) -> None:
+    to["gain"], to["second"] = find["gain"], find["second"]
+    to["cut"], to["after"], to["count"] = find["cut"], find["after"], find["count"]
+    to["missing"], to["default"] = find["missing"], find["default"]
 
 
 def may_reach(

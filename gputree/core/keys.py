@@ -14,6 +14,7 @@ import numpy as np
 from gputree.core.inputs import STORAGE_DTYPES, Array
 from gputree.core.primitives import (
     float_bits,
+    float_of_bits,
     load_float32,
     load_float64,
     load_int32,
@@ -71,8 +72,17 @@ def read_value(column: tuple[int, int, int], row: int) -> tuple[float, int]:
     if storage <= FLOAT64:
         return load_float32(address) if storage == FLOAT32 else load_float64(address), 0
     key, present = read_key(column, row)
-    if not present:
-        return np.nan, 0
+    return whole_value(key, storage) if present else (np.nan, 0)
+
+
+def value_of(key: int, storage: int) -> tuple[float, int]:
+    """As `read_value`, for the value that has this key."""
+    if storage <= FLOAT64:
+        return float_of_bits(key ^ (key >> 63 & HIGHEST)), 0
+    return whole_value(key, storage)
+
+
+def whole_value(key: int, storage: int) -> tuple[float, int]:
     # Each half is exact as a float, so only their sum rounds.
     high = ((key >> 32) + (2**31 if storage == UINT64 else 0)) * 2.0**32
     low = key & 0xFFFFFFFF

@@ -7,7 +7,7 @@ each one means, and are what the CUDA simulator runs.
 
 import ctypes
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,19 @@ import numpy as np
 ONE_TARGET, MANY_TARGETS, SDR, AGREEMENT = range(4)
 MODE = ONE_TARGET
 
+# A cast, which to compiled code gives just another integer.
+int64: Any = np.int64
+
 _atomic = threading.Lock()
 
 
 class Worker(NamedTuple):
-    """One thread's place in the team that runs an item, and int64 memory of its own."""
+    """One thread's place in the team that runs an item, and int64 memory to work in."""
 
     lane: int
     lanes: int
-    scratch: np.ndarray
+    scratch: np.ndarray  # its own
+    common: np.ndarray  # the team's
 
 
 def load_float32(address: int) -> float:
@@ -57,6 +61,10 @@ def prefetch_row(array: np.ndarray, index: int) -> None:
 
 def float_bits(x: float) -> int:
     return int(np.float64(x).view(np.int64))
+
+
+def float_of_bits(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
 
 
 def multiply(a: float, b: float) -> float:
@@ -97,12 +105,30 @@ def count_below(keys: np.ndarray, start: int, key: int) -> int:
     return count
 
 
+def team_sync() -> None:
+    """Wait for every lane, and see what they wrote. All must call this, and the next two, alike."""
+
+
+def team_before(worker: Worker, value: int) -> tuple[int, int]:
+    """The sum of the values of earlier lanes, and of all lanes."""
+    return 0, value
+
+
+def team_largest(worker: Worker, value: float) -> float:
+    return value
+
+
 def team_add(array: np.ndarray, index: int, value: int) -> int:
     """Add to an int64 that other lanes may share, and return what it held."""
     with _atomic:
         old = array[index]
         array[index] = old + value
     return old
+
+
+def atomic_add(array: np.ndarray, index: int, value: int) -> int:
+    """The same for an int64 that other items may share too."""
+    return team_add(array, index, value)
 
 
 def team_add_sums(to: np.ndarray, sums: np.ndarray, words: int) -> None:

@@ -1,6 +1,6 @@
 """Vectorised bookkeeping for many ranges of an array at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +14,11 @@ def expand(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The numbers in every range, one range after another."""
     offsets = (starts - starts_of(lengths)).repeat(lengths)
     return offsets + np.arange(len(offsets))
+
+
+def joined(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """Contiguous records, one table after another. NumPy would copy them a field at a time."""
+    return np.frombuffer(bytearray().join(map(np.ndarray.tobytes, tables)), tables[0].dtype)
 
 
 def rank_in_run(sorted_keys: np.ndarray) -> np.ndarray:

@@ -53,10 +53,11 @@ def routes_of(splits: Splits, first_child: np.ndarray) -> Routes:
     forks["feature"][nodes] = table["feature"][at]
     forks["first_split"][nodes] = at
     forks["n_tests"] = np.bincount(table["node"][table["role"] != COMPETITOR], minlength=len(forks))
-    return Routes(forks, table, splits.levels, *_direct_lookups(splits))
+    return Routes(forks, table, splits.levels, *direct_lookups(splits))
 
 
-def _direct_lookups(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+def direct_lookups(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+    """The last two fields of `Routes`."""
     lookups = np.zeros(len(splits) + 1, np.int64)
     if not len(splits.levels):
         return lookups, np.empty(0, np.int32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gputree.core.ranges import expand, starts_of
+from gputree.core.ranges import expand, joined, starts_of
 
 # Roles. A row asks the primary split, then each surrogate until one decides.
 PRIMARY, SURROGATE, COMPETITOR = range(3)
@@ -88,11 +88,11 @@ class Splits:
     @staticmethod
     def merged(parts: Sequence["Splits"]) -> "Splits":
         """One table in the standard order, from parts that are each in order of merit."""
-        table = np.zeros(sum(map(len, parts)), SPLIT)
+        table = joined([np.zeros(0, SPLIT), *(part.table for part in parts)])
         row = level = 0
         for part in parts:
-            table[row : row + len(part)] = part.table
-            table["level_start"][row : row + len(part)] += level
+            if level:
+                table["level_start"][row : row + len(part)] += level
             row += len(part)
             level += len(part.levels)
         levels = np.concatenate([no_levels(), *(part.levels for part in parts)])

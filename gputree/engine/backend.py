@@ -1,7 +1,7 @@
 """The protocol's backend, on a device."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class DeviceBackend:
         placed = earlier.plan if earlier else None
         plan = plan_budget(device, peers, columns, targets, memory_limit, placed)
         table = earlier.table if earlier else bin_table(device, peers, columns, targets, plan)
-        self.trees_per_batch, self.has_gaps = plan.trees, table.has_gaps
+        self.trees_per_batch = plan.trees
         no_slots = device.empty(0, np.int32)
         batch = Batch(
             columns=table.columns,
@@ -55,6 +55,10 @@ class DeviceBackend:
         mode = ONE_TARGET if words == 4 else MANY_TARGETS
         self._empty = Nodes(device, peers, table, plan, batch, spans_of(none), none, mode, words)
 
+    @cached_property
+    def has_gaps(self) -> np.ndarray:
+        return self.device.get(self._empty.table.mixed)[:, 0] != 0
+
     def with_targets(self, targets: Targets) -> "DeviceBackend":
         return DeviceBackend(
             self.device, self.columns, targets, self._limit, self.peers, self._empty
@@ -63,9 +67,8 @@ class DeviceBackend:
     def roots(self, row_sets: Sequence[np.ndarray | None]) -> DeviceFrontier:
         own = np.array([self.targets.n_usable if s is None else len(s) for s in row_sets])
         rows, sizes = self._rows(row_sets), self.peers.combine(np.add, own)
-        nodes = replace(
-            self._empty.updated(rows=rows, bin_rows=rows), spans=spans_of(own), sizes=sizes
-        )
+        nodes = self._empty.updated(rows=rows, bin_rows=rows)
+        nodes = nodes._replace(spans=spans_of(own), sizes=sizes)
         max_nodes = int(sizes.sum()) // (self.device.sizes.sorted_node_rows + 1)
         budget = min(len(own) * nodes.plan.pool, nodes.plan.largest_pool)
         pool = Pool(self.device, self.columns.n_features, nodes.words, budget, max_nodes)

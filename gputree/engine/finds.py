@@ -4,104 +4,109 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gputree.core.gains import FIND
+from gputree.core.gains import FIND, PICK
 from gputree.core.inputs import Array
-from gputree.core.keys import HIGHEST, LOWEST
+from gputree.core.ranges import expand, starts_of
 from gputree.core.splits import no_levels
-from gputree.core.stages.histogram import JOB, MARGIN, WHOLE_FEATURE, sample_edges
-from gputree.core.stages.sorting import scan_nodes, scratch_words
+from gputree.core.stages.histogram import JOB
+from gputree.core.stages.jobs import NO_FEATURE, open_jobs, pick_features, raise_floors
+from gputree.core.stages.levels import LEVELS_JOB
+from gputree.core.stages.sorting import common_words, scan_nodes
 from gputree.engine.histograms import Built
 from gputree.engine.levels import best_groupings
 from gputree.engine.nodes import Nodes
-from gputree.engine.refine import Sheets, refine
+from gputree.engine.refine import WholeFeatures, refine
+
+NO_CAPS = np.empty((0, 0))
 
 
 class Finds:
-    """`grid` is FIND (nodes, features); the finds of categories point into `levels`.
+    """A grid on the device. `questions` and `caps` are as the stages of `jobs` take them."""
 
-    caps: (nodes, features), as `Scope.cap`; a feature with cap 0 is not searched.
-    """
-
-    def __init__(self, nodes: Nodes, which: np.ndarray, caps: np.ndarray) -> None:
+    def __init__(self, nodes: Nodes, questions: np.ndarray, caps: np.ndarray) -> None:
         self._nodes, self._caps, self._n_levels = nodes, caps, nodes.table.n_levels
-        self.which = which
-        self.grid: np.ndarray = np.zeros(caps.shape, FIND)
-        self.levels = no_levels()
+        self.questions, self._on_device = questions, nodes.device.put(questions)
+        self._grid = nodes.device.zeros((len(questions), len(self._n_levels)), FIND)
+        self._cells = self._grid.reshape(len(questions) * len(self._n_levels))
+        self._pairs: list[np.ndarray] = []  # what the finds of categories point into
 
     def from_rows(self) -> "Finds":
         """Search small nodes by sorting."""
-        nodes, nominal = self._nodes, self._n_levels > 0
-        caps, sizes = self._caps, nodes.sizes[self.which]
-        if nominal.any():
-            self._add_groupings(self._jobs(nominal, slice(0, len(nominal))), None)
-            caps = np.where(nominal, 0.0, caps)
+        nodes, sizes = self._nodes, self.questions["end"] - self.questions["begin"]
+        self._add_groupings(slice(0, len(self._n_levels)), None)
+        most = int(sizes.max())
         nodes.launch(
             scan_nodes,
-            caps.size,
-            *(self.which, nodes.spans[self.which], caps, self.grid),
-            work=10 * caps.shape[1] * int(sizes.sum()),
-            scratch=scratch_words(int(sizes.max()), nodes.words),
+            len(self._cells),
+            *(self._on_device, self._caps, nodes.table.levels_on_device, self._grid),
+            work=10 * most * len(self._cells),
+            common=common_words(most),
         )
         return self
 
-    def from_histograms(self, parts: Iterable[Built], least: np.ndarray, n_best: int) -> "Finds":
-        """Search large nodes. Only a node's `n_best` features that gain over `least` are exact."""
-        nodes, nominal = self._nodes, self._n_levels > 0
+    def from_histograms(self, parts: Iterable[Built], n_best: int) -> "Finds":
+        """Search large nodes. Only a node's `n_best` features that gain enough are exact."""
+        nodes, device, n = self._nodes, self._nodes.device, len(self.questions)
         for built in parts:
-            if nominal[built.features].any():
-                self._add_groupings(self._jobs(nominal, built.features, built), built.sheets)
-            jobs = self._jobs(~nominal, built.features, built)
-            self._set_floors(jobs, built.sheets, least, n_best)
-            found = refine(nodes, jobs, Sheets(built.sheets, built.sheets))
-            self.grid.put(*next(found))
-            for origins, finds in found:
-                self._merge(origins, finds)
+            self._add_groupings(built.features, built)
+            first, width = built.features.start, built.features.stop - built.features.start
+            jobs = device.empty((n, width), JOB)
+            nodes.launch(
+                open_jobs,
+                n * width,
+                *(self._on_device, self._caps, nodes.table.levels_on_device, first),
+                *(built.sheets_per_place, built.sheets, jobs, self._grid),
+                work=150 * n * width,
+            )
+            arguments = self._on_device, n_best, self._grid, jobs
+            device.launch(raise_floors, n, *arguments, work=(1 + n_best) * len(self._cells))
+            source = WholeFeatures(built.sheets, self.questions, first, width)
+            refine(nodes, jobs.reshape(n * width), source, self._cells)
         return self
 
-    def _set_floors(self, jobs: np.ndarray, sheets: Array, least: np.ndarray, n_best: int) -> None:
-        """A cut matters if it can be its feature's best, and that feature among the n best."""
-        own = np.zeros(len(jobs))
-        self._nodes.launch(sample_edges, len(jobs), jobs, sheets, own, work=100 * len(jobs))
-        gains, rank = self.grid["gain"].copy(), min(n_best, self.grid.shape[1])
-        gains.put(jobs["origin"], own)
-        last_kept = gains.max(axis=1) if rank == 1 else np.partition(gains, -rank)[:, -rank]
-        floor = np.maximum(own, np.maximum(last_kept, least)[jobs["origin"] // gains.shape[1]])
-        jobs["floor"] = np.where(jobs["cap"] < np.inf, jobs["cap"], floor)
+    def best(self, n_best: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's picks in order of merit, and their levels. This uses up the grid."""
+        device, n = self._nodes.device, len(self.questions)
+        picks = device.empty((n, n_best), PICK)
+        arguments = self._on_device, self._grid, picks
+        device.launch(pick_features, n, *arguments, work=2 * n_best * len(self._cells))
+        picks = device.get(picks).ravel()
+        picks = picks.compress(picks["feature"] != NO_FEATURE)
+        return picks, self._own_levels(picks, picks["feature"])
 
-    def _jobs(self, chosen: np.ndarray, features: slice, built: Built | None = None) -> np.ndarray:
-        at, offset = np.nonzero((self._caps[:, features] > 0) & chosen[features])
-        jobs = np.zeros(len(at), JOB)
-        jobs["node"] = node = self.which[at]
-        jobs["feature"] = feature = features.start + offset
-        jobs["origin"] = origin = at * self.grid.shape[1] + feature
-        jobs["cap"] = self._caps.take(origin)
-        jobs["begin"], jobs["end"] = self._nodes.spans.take(node, axis=0).T
-        jobs["shift"], jobs["lowest"], jobs["highest"] = WHOLE_FEATURE, LOWEST, HIGHEST
-        if built:
-            jobs["sheet"] = jobs["context"] = built.first_sheet[at] + offset
-        return jobs
+    def chosen(self, at: np.ndarray, feature: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The finds of these questions and features, and their levels."""
+        finds = self._nodes.device.get(self._cells).take(at * len(self._n_levels) + feature)
+        return finds, self._own_levels(finds, feature)
 
-    def _add_groupings(self, jobs: np.ndarray, sheets: Array | None) -> None:
-        for origins, finds, pairs in best_groupings(self._nodes, jobs, sheets):
-            finds["cut"] += len(self.levels)
-            self.grid.put(origins, finds)
-            self.levels = np.concatenate([self.levels, pairs])
+    def _own_levels(self, finds: np.ndarray, feature: np.ndarray) -> np.ndarray:
+        """Just the pairs of these finds, which are made to point into the result."""
+        if not self._pairs:
+            return no_levels()
+        nominal = np.flatnonzero(self._n_levels[feature])
+        starts, counts = finds["cut"][nominal], finds["after"][nominal]
+        finds["cut"][nominal] = starts_of(counts)
+        pairs = self._pairs[0] if len(self._pairs) == 1 else np.concatenate(self._pairs)
+        return pairs.take(expand(starts, counts), axis=0)
 
-    def _merge(self, origins: np.ndarray, finds: np.ndarray) -> None:
-        """Keep, for each origin, the highest gain at the lowest cut."""
-        near = np.flatnonzero(finds["gain"] >= self.grid["gain"].flat[origins] * (1 - MARGIN))
-        origins, finds = origins[near], finds.take(near)
-        if not len(near):
+    def _add_groupings(self, features: slice, built: Built | None) -> None:
+        nominal = self._n_levels[features].nonzero()[0]
+        if not len(nominal):
             return
-        known = origins[np.append(True, origins[1:] != origins[:-1])]
-        both = np.empty(len(finds) + len(known), FIND)
-        both[: len(finds)], both[len(finds) :] = finds, self.grid.take(known)
-        origins = np.concatenate([origins, known])
-        order = np.lexsort((both["missing"], both["cut"], -both["gain"], origins))
-        origins, both = origins[order], both.take(order)
-        is_first = np.append(True, origins[1:] != origins[:-1])
-        starts = np.flatnonzero(is_first)
-        best = both.take(starts)
-        lesser = both["gain"] < best["gain"][is_first.cumsum() - 1]
-        best["second"] = np.maximum.reduceat(np.where(lesser, both["gain"], both["second"]), starts)
-        self.grid.put(origins[starts], best)
+        questions, feature = self.questions, features.start + nominal
+        jobs = np.empty((len(questions), len(nominal)), LEVELS_JOB)
+        jobs["node"], jobs["feature"] = questions["node"][:, None], feature
+        jobs["n_levels"] = self._n_levels[feature]
+        jobs["origin"] = np.arange(0, len(self._cells), len(self._n_levels))[:, None] + feature
+        jobs["sheet"] = (
+            questions["place"][:, None] * built.sheets_per_place + nominal if built else -1
+        )
+        if len(self._caps):
+            jobs["cap"] = self._caps[:, feature]
+        else:
+            jobs["cap"] = np.where(questions["skipped"][:, None] == feature, 0.0, np.inf)
+        jobs = jobs.compress(jobs["cap"].ravel() > 0)
+        sheets: Array = built.sheets if built else None
+        self._pairs += best_groupings(
+            self._nodes, jobs, sheets, sum(map(len, self._pairs)), self._cells
+        )

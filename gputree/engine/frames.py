@@ -9,18 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gputree.core.gains import ROUNDING
+from gputree.backends import on_host
 from gputree.core.keys import FLOAT64, HIGHEST, LOWEST, values_of
 from gputree.core.primitives import MANY_TARGETS
 from gputree.core.protocol import NodeStats
 from gputree.core.stages.frames import find_extremes, sum_each_target
-from gputree.core.sums import CENTRES, COUNT, SCALE, SQUARES, SUMS, WEIGHT, WEIGHT_ROOT
+from gputree.core.sums import CENTRES, COUNT, SCALE, SUMS, WEIGHT, WEIGHT_ROOT
 from gputree.engine.nodes import Nodes
+from gputree.engine.scales import (
+    bits,
+    fixed_sse,
+    guess_frame,
+    improve_frame,
+    in_real_units,
+    middle,
+    power_of_two,
+    precision,
+)
 
-# A new frame aims total weight and squares at 2**FULL_BITS. It is worn out when weight or SSE
-# falls below WORN. A first guess from a node's extremes is improved until both reach FRESH, or
-# FRESH_FOR_LARGE in a node whose descendants will want histograms.
-FULL_BITS = 61
+# A frame is worn out when weight or SSE falls below WORN. A first guess from a node's extremes is
+# improved until both reach FRESH, or FRESH_FOR_LARGE in a node whose descendants will want
+# histograms.
 WORN, FRESH, FRESH_FOR_LARGE = 2.0**51, 2.0**54, 2.0**58
 LARGE_ROWS = 1024
 MAX_IMPROVEMENTS = 4
@@ -29,6 +38,7 @@ MAX_IMPROVEMENTS = 4
 class Framed(NamedTuple):
     frames: np.ndarray
     totals: np.ndarray
+    fixed_sse: np.ndarray
     renewed: np.ndarray  # which nodes did not keep the frame they were given
     stats: NodeStats
 
@@ -39,163 +49,155 @@ class Parents(NamedTuple):
     of_child: np.ndarray
 
 
-class Extremes(NamedTuple):
-    heaviest: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    def take(self, which: np.ndarray) -> "Extremes":
-        return Extremes(*(array[which] for array in self))
-
-
-def fixed_sse(totals: np.ndarray) -> np.ndarray:
-    squared_sums = (totals[:, SUMS:].astype(float) ** 2).sum(axis=1)
-    return np.maximum(totals[:, SQUARES] - squared_sums / totals[:, WEIGHT], 0.0)
-
-
-@np.errstate(over="ignore", invalid="ignore")
 def settle(nodes: Nodes, parents: Parents | None) -> Framed:
     """Every node's frame and sums, starting from its parent's frame if it has one."""
-    everyone = np.arange(len(nodes.spans))
+    n, n_targets = len(nodes.spans), nodes.words - SUMS
+    totals, renewed = np.empty((n, nodes.words), np.int64), np.ones(n, bool)
     if parents is None:
-        frames = np.empty((len(everyone), nodes.words - 1))
-        totals = np.empty((len(everyone), nodes.words), np.int64)
-        renewed = np.ones(len(everyone), bool)
+        frames = np.empty((n, CENTRES + n_targets))
     else:
-        frames = parents.frames[parents.of_child]
-        totals = _sums_of_children(nodes.updated(frames=frames), parents)
-        renewed = _precision(totals) < WORN
-    varies, which = np.ones(len(everyone), bool), np.flatnonzero(renewed)
-    every_extreme = _extremes(nodes, everyone) if nodes.mode == MANY_TARGETS else None
+        frames = parents.frames.take(parents.of_child, axis=0)
+        summed = (2 * nodes.sizes <= parents.totals[:, COUNT][parents.of_child]).nonzero()[0]
+        sums = nodes.updated(frames=frames).sums(summed)
+        _inherit(parents.totals, parents.of_child, summed, sums, totals, renewed)
+    stats = NodeStats(
+        np.empty(n, np.int64), np.empty(n), np.empty((n, n_targets)), np.empty(n), ~renewed
+    )
+    which = renewed.nonzero()[0]
+    every_extreme = _extremes(nodes, np.arange(n)) if nodes.mode == MANY_TARGETS else None
     if len(which):
-        extremes = every_extreme.take(which) if every_extreme else _extremes(nodes, which)
-        varies[which] = (extremes.low < extremes.high).any(axis=1)
-        _renew(nodes, which, extremes, varies, frames, totals)
-
-    weight, root = totals[:, WEIGHT].astype(float), frames[:, WEIGHT_ROOT]
-    if every_extreme:
-        value = _means_of_each(nodes.updated(frames=frames), every_extreme, weight)
-    else:
-        value = frames[:, CENTRES:] + totals[:, SUMS:] / weight[:, None] / frames[:, [SCALE]]
-    sse = in_real_units(fixed_sse(totals), frames)
-    stats = NodeStats(totals[:, COUNT].copy(), weight / root / root, value, sse, varies)
-    return Framed(frames, totals, renewed, stats)
+        extremes = _extremes(nodes, which) if every_extreme is None else every_extreme[which]
+        _guess(which, nodes.sizes, extremes, frames, stats.varies)
+        _improve(nodes.updated(frames=frames), which, extremes, stats.varies, totals)
+    impurity = np.empty(n)
+    _describe(frames, totals, impurity, *stats[:4])
+    if every_extreme is not None:
+        stats.value[:] = _means_of_each(nodes.updated(frames=frames), every_extreme, totals)
+    return Framed(frames, totals, impurity, renewed, stats)
 
 
-def _sums_of_children(nodes: Nodes, parents: Parents) -> np.ndarray:
-    """A child with most of its parent's rows has the parent's sums, less its siblings'."""
-    parent = parents.of_child
-    is_most = 2 * nodes.sizes > parents.totals[:, COUNT][parent]
-    totals, summed = np.zeros((len(parent), nodes.words), np.int64), np.flatnonzero(~is_most)
-    totals[summed] = nodes.sums(summed)
-    firsts = parent.searchsorted(parent[is_most])
-    if len(firsts):
-        ends = parent.searchsorted(parent[is_most], side="right")
-        # The running sum may wrap round, which taking differences undoes.
-        running = np.vstack([totals[:1] * 0, totals.cumsum(axis=0)])
-        totals[is_most] = parents.totals[parent[is_most]] - (running[ends] - running[firsts])
-    return totals
+@on_host
+def _inherit(
+    of_parents: np.ndarray,
+    parents: np.ndarray,
+    summed: np.ndarray,
+    sums: np.ndarray,
+    totals: np.ndarray,
+    worn: np.ndarray,
+) -> None:
+    """A child that was not summed has its parent's sums, less its siblings'."""
+    child = at = 0
+    while child < len(parents):
+        parent, first_at, most = parents[child], at, -1
+        while child < len(parents) and parents[child] == parent:
+            if at < len(summed) and summed[at] == child:
+                for word in range(totals.shape[1]):
+                    totals[child, word] = sums[at, word]
+                at += 1
+            else:
+                most = child
+            child += 1
+        for word in range(totals.shape[1] if most >= 0 else 0):
+            totals[most, word] = of_parents[parent, word]
+            for sibling in range(first_at, at):
+                totals[most, word] -= sums[sibling, word]
+    for child in range(len(parents)):
+        worn[child] = precision(totals[child]) < WORN
 
 
-def in_real_units(squares: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    bits = np.frexp(frames[:, :CENTRES])[1] - 1
-    return np.ldexp(squares, -2 * (bits[:, WEIGHT_ROOT] + bits[:, SCALE]))
-
-
-def _precision(totals: np.ndarray) -> np.ndarray:
-    return np.minimum(totals[:, WEIGHT], fixed_sse(totals))
-
-
-def _renew(
-    nodes: Nodes,
-    which: np.ndarray,
-    extremes: Extremes,
-    varies: np.ndarray,
+@on_host
+def _describe(
     frames: np.ndarray,
     totals: np.ndarray,
+    impurity: np.ndarray,
+    n_rows: np.ndarray,
+    weight: np.ndarray,
+    value: np.ndarray,
+    sse: np.ndarray,
 ) -> None:
-    nodes = nodes.updated(frames=frames)
-    frames[which] = _from_extremes(extremes, nodes.sizes[which])
-    for step in range(MAX_IMPROVEMENTS + 1):
-        sums = totals[which] = nodes.sums(which)
-        goal = np.where(sums[:, COUNT] < LARGE_ROWS, FRESH, FRESH_FOR_LARGE)
-        poor = np.where(varies[which], _precision(sums), sums[:, WEIGHT]) < goal
-        if step == MAX_IMPROVEMENTS or not poor.any():
-            return
-        which, extremes = which[poor], extremes.take(poor)
-        frames[which] = _from_sums(frames[which], sums[poor], extremes)
+    for node in range(len(frames)):
+        frame, sums = frames[node], totals[node]
+        impurity[node], n_rows[node] = fixed_sse(sums), sums[COUNT]
+        sse[node] = in_real_units(impurity[node], frame)
+        weight[node] = sums[WEIGHT] / frame[WEIGHT_ROOT] / frame[WEIGHT_ROOT]
+        for target in range(value.shape[1]):
+            offset = float(sums[SUMS + target]) / float(sums[WEIGHT]) / frame[SCALE]
+            value[node, target] = frame[CENTRES + target] + offset
 
 
-def _extremes(nodes: Nodes, which: np.ndarray) -> Extremes:
+def _extremes(nodes: Nodes, which: np.ndarray) -> np.ndarray:
+    """(nodes, 2, 1 + targets): `low` and `high`, as `scales` takes them."""
     tiles, counts, n_rows = nodes.tiles(which)
-    shape = (len(tiles), nodes.words - 2)
-    low, high = np.full(shape, HIGHEST), np.full(shape, LOWEST)
-    nodes.launch(find_extremes, len(tiles), tiles, low, high, work=2 * n_rows)
-    low = values_of(nodes.by_node(np.minimum, low, counts), FLOAT64)
-    high = values_of(nodes.by_node(np.maximum, high, counts), FLOAT64)
-    return Extremes(high[:, 0], low[:, 1:], high[:, 1:])
+    keys = np.empty((2, len(tiles), nodes.words - 2), np.int64)
+    keys[0], keys[1] = HIGHEST, LOWEST
+    nodes.launch(find_extremes, len(tiles), tiles, keys[0], keys[1], work=2 * n_rows)
+    extremes = np.empty((len(which), 2, nodes.words - 2), np.int64)
+    extremes[:, 0] = nodes.by_node(np.minimum, keys[0], counts)
+    extremes[:, 1] = nodes.by_node(np.maximum, keys[1], counts)
+    return values_of(extremes, FLOAT64)
 
 
-def _bits(x: np.ndarray) -> np.ndarray:
-    """The least e with x < 2**e."""
-    return np.frexp(x)[1]
+@on_host
+def _guess(
+    which: np.ndarray,
+    sizes: np.ndarray,
+    extremes: np.ndarray,
+    frames: np.ndarray,
+    varies: np.ndarray,
+) -> None:
+    for at in range(len(which)):
+        low, high = extremes[at, 0], extremes[at, 1]
+        guess_frame(frames[which[at]], sizes[which[at]], low, high)
+        for k in range(1, len(low)):
+            varies[which[at]] |= low[k] < high[k]
 
 
-def _power_of_two(exponent: np.ndarray) -> np.ndarray:
-    return np.ldexp(1.0, np.minimum(exponent, 1020))
+def _improve(
+    nodes: Nodes, which: np.ndarray, extremes: np.ndarray, varies: np.ndarray, totals: np.ndarray
+) -> None:
+    """Sum these nodes, improving the batch's frames until they are precise enough."""
+    for _ in range(MAX_IMPROVEMENTS):
+        totals[which], poor = nodes.sums(which), np.empty(len(which), bool)
+        if not _improve_poor(which, extremes, varies, totals, nodes.batch.frames, poor):
+            return
+        which, extremes = which[poor], extremes[poor]
+    totals[which] = nodes.sums(which)
 
 
-def _round_centres(centres: np.ndarray, spread: np.ndarray, extremes: Extremes) -> np.ndarray:
-    """Centres with few bits, so that round targets give exact sums and exact means."""
-    step = np.maximum(_bits(spread) - 3, _bits(centres) - 60)
-    rounded = np.ldexp(np.rint(np.ldexp(centres, -step)), step)
-    return np.minimum(np.maximum(rounded, extremes.low), extremes.high)
+@on_host
+def _improve_poor(
+    which: np.ndarray,
+    extremes: np.ndarray,
+    varies: np.ndarray,
+    totals: np.ndarray,
+    frames: np.ndarray,
+    poor: np.ndarray,
+) -> int:
+    n_poor = 0
+    for at in range(len(which)):
+        sums = totals[which[at]]
+        goal = FRESH if sums[COUNT] < LARGE_ROWS else FRESH_FOR_LARGE
+        poor[at] = (precision(sums) if varies[which[at]] else float(sums[WEIGHT])) < goal
+        if poor[at]:
+            improve_frame(frames[which[at]], sums, extremes[at, 0], extremes[at, 1])
+            n_poor += 1
+    return n_poor
 
 
-def _middles(extremes: Extremes) -> tuple[np.ndarray, np.ndarray]:
-    """A centre for each target, and half the distance from it to the farthest value."""
-    low, high = extremes.low / 2, extremes.high / 2
-    centres = _round_centres(low + high, high - low, extremes)
-    return centres, np.maximum(high - centres / 2, centres / 2 - low)
-
-
-def _from_extremes(extremes: Extremes, sizes: np.ndarray) -> np.ndarray:
-    centres, reach = _middles(extremes)
-    largest = _bits(reach.max(axis=1))
-    length = np.sqrt((np.ldexp(reach, -largest[:, None]) ** 2).sum(axis=1))
-    frames = np.empty((len(sizes), CENTRES + centres.shape[1]))
-    weight_bits = (
-        FULL_BITS - _bits(sizes * np.frexp(extremes.heaviest)[0]) - _bits(extremes.heaviest)
-    )
-    frames[:, WEIGHT_ROOT] = _power_of_two(weight_bits // 2)
-    frames[:, SCALE] = _power_of_two(-1 - largest - _bits(length))
-    frames[:, CENTRES:] = centres
-    return frames
-
-
-def _from_sums(frames: np.ndarray, sums: np.ndarray, extremes: Extremes) -> np.ndarray:
-    """A better frame. The SSE is overestimated by its rounding error, so nothing can overflow."""
-    weight, scale = sums[:, [WEIGHT]].astype(float), frames[:, [SCALE]]
-    means = sums[:, SUMS:] / weight
-    sse = fixed_sse(sums) + 4 * sums[:, COUNT] + ROUNDING * sums[:, SQUARES]
-    # Rounding the centres of all targets together adds a small share to the squares.
-    spread = np.sqrt(sse[:, None] / weight / means.shape[1]) / scale
-    centres = _round_centres(frames[:, CENTRES:] + means / scale, spread, extremes)
-    squares = sse + (weight * ((centres - frames[:, CENTRES:]) * scale - means) ** 2).sum(axis=1)
-    growth = np.maximum(FULL_BITS - _bits(weight[:, 0]), 0) // 2
-    better = np.empty_like(frames)
-    better[:, WEIGHT_ROOT] = np.ldexp(frames[:, WEIGHT_ROOT], growth)
-    stretch = (FULL_BITS - _bits(squares)) // 2 - growth
-    better[:, SCALE] = _power_of_two(_bits(scale[:, 0]) - 1 + stretch)
-    better[:, CENTRES:] = centres
-    return better
-
-
-def _means_of_each(nodes: Nodes, extremes: Extremes, weight: np.ndarray) -> np.ndarray:
+def _means_of_each(nodes: Nodes, extremes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """A frame has one scale, which would blur the mean of a target far smaller than the others."""
-    centres, reach = _middles(extremes)
-    scales = _power_of_two(-1 - _bits(reach))
-    tiles, counts, n_rows = nodes.tiles(slice(None))
+    centres, scales = np.empty((2, len(totals), nodes.words - SUMS))
+    _scale_each(extremes, centres, scales)
+    tiles, counts, n_rows = nodes.tiles()
     sums = np.zeros((len(tiles), centres.shape[1]), np.int64)
     nodes.launch(sum_each_target, len(tiles), centres, scales, tiles, sums, work=2 * n_rows)
-    return centres + nodes.by_node(np.add, sums, counts) / weight[:, None] / scales
+    return centres + nodes.by_node(np.add, sums, counts) / totals[:, [WEIGHT]] / scales
+
+
+@on_host
+def _scale_each(extremes: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> None:
+    for node in range(len(centres)):
+        for target in range(centres.shape[1]):
+            low, high = extremes[node, 0, 1 + target], extremes[node, 1, 1 + target]
+            centres[node, target], reach = middle(low, high)
+            scales[node, target] = power_of_two(-1 - bits(reach))

@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from gputree.backends import on_host
 from gputree.core.primitives import AGREEMENT, SDR
 from gputree.core.protocol import MIN_SURROGATE_ROWS, TIE, SplitRules
 from gputree.core.splits import COMPETITOR, PRIMARY, SURROGATE, Splits
 from gputree.core.sums import SCALE, SUMS, WEIGHT
-from gputree.engine.frames import Parents, fixed_sse, in_real_units, settle
+from gputree.engine.frames import Parents, settle
 from gputree.engine.histograms import NO_INHERITANCE, NOWHERE, Inheritance, Pool
 from gputree.engine.locality import gathered
 from gputree.engine.nodes import Nodes
-from gputree.engine.partition import Marks, children_of, mark
+from gputree.engine.partition import children_of, mark
+from gputree.engine.scales import in_real_units
 from gputree.engine.search import Search
 from gputree.engine.thresholds import splits_of
 
@@ -26,9 +28,9 @@ class DeviceFrontier:
         if nodes.plan.far_bins and nodes.device.far_memory_is_paged:
             nodes, regions = gathered(nodes, regions)
         self._pool, self._regions = pool, regions
-        self._frames, self._totals, self._renewed, self.stats = settle(nodes, parents)
-        put = nodes.device.put
-        self.nodes = nodes.updated(frames=put(self._frames), totals=put(self._totals))
+        self._framed = framed = settle(nodes, parents)
+        self.stats, put = framed.stats, nodes.device.put
+        self.nodes = nodes.updated(frames=put(framed.frames), totals=put(framed.totals))
         self._inherited = NO_INHERITANCE
         self._kept = np.full(len(nodes.spans), NOWHERE)
 
@@ -41,24 +43,16 @@ class DeviceFrontier:
             multiway=int(rules.multiway),
             exact=int(rules.exact),
         )
-        impurity, weight = fixed_sse(self._totals), self._totals[:, WEIGHT]
+        frames, totals, impurity = self._framed.frames, self._framed.totals, self._framed.fixed_sse
         if rules.sdr:
-            ready, impurity = replace(ready, mode=SDR), np.sqrt(impurity * weight)
-        keep = (self.stats.n_rows >= ready.device.sizes.kept_histogram_rows) & (not last)
+            ready, impurity = ready._replace(mode=SDR), np.sqrt(impurity * totals[:, WEIGHT])
         inherited, self._inherited = self._inherited, NO_INHERITANCE
-        self._kept[:] = NOWHERE
+        self._kept.fill(NOWHERE)
         search = Search(ready, self._pool, TIE * impurity, self._kept)
-        picks = search.best(nodes, n_best, inherited=inherited, keep=keep)
-
+        picks = search.best(nodes, n_best, inherited, keep=not last)
         splits = splits_of(ready, picks)
-        table, gain, frames = splits.table, picks.finds["gain"], self._frames[picks.node]
-        if rules.sdr:
-            table["gain"] = gain / weight[picks.node] / frames[:, SCALE]
-        else:
-            table["gain"] = in_real_units(gain, frames)
-        table["role"] = np.where(picks.rank == 0, PRIMARY, COMPETITOR)
-        table["default"], table["count"] = picks.finds["default"], picks.finds["count"]
-        return splits.in_order()
+        _rank(picks.table, frames, totals, int(rules.sdr), splits.table)
+        return splits
 
     def surrogates(self, primaries: Splits, rules: SplitRules, n_best: int) -> Splits:
         primaries = primaries.take(primaries.table["n_branches"] == 2)
@@ -66,7 +60,7 @@ class DeviceFrontier:
             return Splits()
         which = primaries.table["node"].astype(np.int64)
         branch = mark(self.nodes, primaries, use_default=False).branch
-        ready = replace(self.nodes, mode=AGREEMENT, words=4)
+        ready = self.nodes._replace(mode=AGREEMENT, words=4)
         ready = ready.updated(branch=branch, min_leaf=MIN_SURROGATE_ROWS, exact=int(rules.exact))
         totals = np.zeros((len(ready.spans), 4), np.int64)
         totals[which] = ready.sums(which)
@@ -78,32 +72,39 @@ class DeviceFrontier:
         pool, kept = self._pool, self._kept
         if pool.words != ready.words:
             pool, kept = replace(pool, words=4, budget=ready.budget), np.full_like(kept, NOWHERE)
-        search = Search(ready, pool, heavier + TIE * weight, kept)
-        picks = search.best(which, n_best, skipped)
+        search = Search(ready, pool, heavier + TIE * weight, kept, skipped)
+        picks = search.best(which, n_best)
 
         splits = splits_of(ready, picks)
-        table, agreeing = splits.table, picks.finds["gain"]
-        table["role"], table["flipped"] = SURROGATE, picks.finds["default"]
-        table["agreement"] = agreeing / weight[picks.node]
-        table["adjusted"] = (agreeing - heavier[picks.node]) / (weight - heavier)[picks.node]
-        return splits.in_order()
+        table, agreeing, node = splits.table, picks.table["gain"], picks.table["node"]
+        table["role"], table["flipped"] = SURROGATE, picks.table["default"]
+        table["agreement"] = agreeing / weight[node]
+        table["adjusted"] = (agreeing - heavier[node]) / (weight - heavier)[node]
+        return splits
 
     def split(self, splits: Splits) -> tuple["DeviceFrontier", np.ndarray]:
         marks = mark(self.nodes, splits, use_default=True)
         nodes = children_of(self.nodes, marks)
-        parents = Parents(self._frames, self._totals, marks.parents)
+        parents = Parents(self._framed.frames, self._framed.totals, marks.parents)
         children = DeviceFrontier(self._pool, nodes, self._regions[marks.parents], parents)
-        children._inherited = self._bequeath(marks, children)
+        # Only the first set of children can have the kept histograms.
+        children._inherited = Inheritance(
+            marks.parents, self._kept.copy(), children._framed.renewed
+        )
+        self._kept.fill(NOWHERE)
         return children, nodes.peers.combine(np.add, marks.placed)
 
-    def _bequeath(self, marks: Marks, children: "DeviceFrontier") -> Inheritance:
-        """Hand the kept histograms on. Only the first set of children can have them."""
-        heirs = np.bincount(marks.parents, minlength=len(self._kept)) == 2
-        parents = np.flatnonzero(heirs & (self._kept != NOWHERE))
-        places, self._kept = self._kept[parents], np.full_like(self._kept, NOWHERE)
-        left, sizes = marks.parents.searchsorted(parents), children.stats.n_rows
-        right_is_smaller = sizes[left + 1] < sizes[left]
-        smaller, larger = left + right_is_smaller, left + 1 - right_is_smaller
-        same_frame = ~children._renewed
-        pairs = Inheritance(places, smaller, larger, same_frame[smaller])
-        return Inheritance(*(array[same_frame[larger]] for array in pairs))
+
+@on_host
+def _rank(
+    picks: np.ndarray, frames: np.ndarray, totals: np.ndarray, sdr: int, splits: np.ndarray
+) -> None:
+    """Fill in what `splits_of` leaves out of a primary split or a competitor."""
+    for at in range(len(picks)):
+        pick, split, frame = picks[at], splits[at], frames[picks[at]["node"]]
+        if sdr:
+            split["gain"] = pick["gain"] / totals[pick["node"], WEIGHT] / frame[SCALE]
+        else:
+            split["gain"] = in_real_units(pick["gain"], frame)
+        split["role"] = COMPETITOR if pick["rank"] else PRIMARY
+        split["default"], split["count"] = pick["default"], pick["count"]

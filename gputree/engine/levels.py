@@ -1,56 +1,53 @@
 """Searching unordered categories."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from gputree.core.gains import FIND
 from gputree.core.inputs import Array
-from gputree.core.ranges import batches, starts_of
+from gputree.core.ranges import batches
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
 from gputree.core.stages.levels import split_levels
 from gputree.core.stages.principal_axis import AXIS_ROOM
 from gputree.core.stages.tally import Tally, tally_rows
-from gputree.core.stages.tiles import tile
 from gputree.core.sums import SUMS
 from gputree.engine.nodes import Nodes
 from gputree.engine.sharing import merged_tally
+from gputree.engine.tiles import tile
 
 
 def best_groupings(
-    nodes: Nodes, jobs: np.ndarray, sheets: Array | None
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Origins, finds, and the (level, branch) pairs that those finds point into.
+    nodes: Nodes, jobs: np.ndarray, sheets: Array | None, first_pair: int, finds: Array
+) -> list[np.ndarray]:
+    """Write the jobs' finds, and return the (level, branch) pairs that those point into.
 
     A job reads its sheet if each level has a bin, and otherwise tallies its node's rows.
     """
-    device, levels = nodes.device, nodes.table.n_levels[jobs["feature"]]
-    binned = (levels <= MAX_BINNED_LEVELS) & (sheets is not None)
-    jobs["sheet"][~binned] = -1
-    sizes = 1 + np.where(binned, levels, np.minimum(levels, 2 * nodes.sizes[jobs["node"]]))
+    device, levels, found = nodes.device, jobs["n_levels"], []
+    jobs["sheet"][levels > MAX_BINNED_LEVELS] = -1
+    tallied = jobs["sheet"] < 0
+    sizes = 1 + np.where(tallied, np.minimum(levels, 2 * nodes.sizes[jobs["node"]]), levels)
     if sheets is None:
         sheets = device.empty((0, 0, nodes.words), np.int64)
-    for part in batches((sizes + 3) * (32 + 8 * nodes.words), nodes.budget):
-        some, n = jobs[part], int(sizes[part].sum())
-        some["begin"] = starts_of(sizes[part])
-        some["end"] = some["begin"] + sizes[part]
+    for part in batches((sizes + 3) * (48 + 8 * nodes.words), nodes.budget):
+        some = jobs[part]
+        some["end"] = sizes[part].cumsum()
+        some["begin"], n = some["end"] - sizes[part], int(some["end"][-1])
         tally = Tally(
             device.zeros(n, np.int64),
             device.zeros((n, nodes.words), np.int64),
-            device.empty(n, np.int32),
-            device.empty(n, np.int32),
-            device.empty(n, np.float64),
+            *(device.empty(n, dtype) for dtype in (np.int64, np.int64, np.int64, np.float64)),
         )
-        if not binned[part].all():
-            _tally(nodes, some.take(np.flatnonzero(~binned[part])), tally)
+        if tallied[part].any():
+            _tally(nodes, some.compress(tallied[part]), tally)
             tally = merged_tally(nodes, some, tally) if nodes.shared else tally
         axes = device.empty((len(some), AXIS_ROOM, nodes.words - SUMS), np.float64)
-        pairs, finds = np.zeros((n, 2), np.int32), np.zeros(len(some), FIND)
-        nodes.launch(split_levels, len(some), some, sheets, tally, axes, pairs, finds, work=30 * n)
-        yield some["origin"], finds, pairs
+        pairs = device.empty((n, 2), np.int32)
+        arguments = some, sheets, tally, axes, first_pair, pairs, finds
+        nodes.launch(split_levels, len(some), *arguments, work=30 * n)
+        found.append(device.get(pairs))
+        first_pair += n
+    return found
 
 
 def _tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> None:
-    tiles, _ = tile(nodes.spans[jobs["node"]], nodes.device.sizes.team_rows)
-    work = 5 * int(nodes.sizes[jobs["node"]].sum())
-    nodes.launch(tally_rows, len(tiles), jobs, tiles, tally, work=work)
+    tiles, _, n_rows = tile(nodes.spans, nodes.device.sizes.team_rows, jobs["node"].copy())
+    nodes.launch(tally_rows, len(tiles), jobs, tiles, tally, work=5 * n_rows)

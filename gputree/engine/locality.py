@@ -9,8 +9,8 @@ import numpy as np
 from gputree.core.inputs import Array
 from gputree.core.stages.frames import number_rows
 from gputree.core.stages.partition import copy_bins
-from gputree.core.stages.tiles import tile
 from gputree.engine.nodes import Nodes
+from gputree.engine.tiles import tile
 
 PAGE_BYTES = 4096
 # Copying costs a read and a write, which is worth it once a pass would read this many times over.
@@ -20,7 +20,7 @@ TOLERATED_READS = 3
 def numbered(nodes: Nodes, n: int) -> Array:
     """0, 1, ..., n - 1 on the device."""
     rows = nodes.per_row(n, np.int32)
-    tiles, _ = tile(np.array([[0, n]]), nodes.device.sizes.tile_rows)
+    tiles = tile(np.array([[0, n]]), nodes.device.sizes.tile_rows).table
     nodes.device.launch(number_rows, len(tiles), tiles, rows, work=n / 4)
     return rows
 
@@ -36,7 +36,7 @@ def gathered(nodes: Nodes, regions: np.ndarray) -> tuple[Nodes, np.ndarray]:
     uncached = regions * width > nodes.plan.cached_bytes
     if read[uncached].sum() <= TOLERATED_READS * own.sum() * width:
         return nodes, regions
-    tiles, _, n_rows = nodes.tiles(slice(None))
+    tiles, _, n_rows = nodes.tiles()
     bins = device.far_empty((n_rows, width), np.uint8)
     arguments = tiles, nodes.batch.bin_rows, nodes.batch.bins, bins
     device.launch(copy_bins, len(tiles), *arguments, work=n_rows * width / 4)

@@ -1,7 +1,6 @@
 """A batch of nodes on a device: what every step of the search starts from."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,14 +10,14 @@ from gputree.core.device import Device
 from gputree.core.inputs import Array
 from gputree.core.peers import Peers
 from gputree.core.stages.frames import sum_rows
-from gputree.core.stages.tiles import by_span, tile
+from gputree.core.stages.tiles import Tiles, by_span
 from gputree.core.sums import Batch
 from gputree.engine.binning import BinnedTable
 from gputree.engine.memory import Budget
+from gputree.engine.tiles import tile
 
 
-@dataclass(frozen=True)
-class Nodes:
+class Nodes(NamedTuple):
     device: Device
     peers: Peers
     table: BinnedTable
@@ -40,14 +39,20 @@ class Nodes:
 
     def updated(self, **fields: Any) -> "Nodes":
         """The same nodes, with some fields of the batch replaced."""
-        return replace(self, batch=self.batch._replace(**fields))
+        return self._replace(batch=self.batch._replace(**fields))
 
     def per_row(self, n: int, dtype: DTypeLike) -> Array:
         """Room for a list that may be as long as the table."""
         return self.plan.per_row(self.device, n, dtype)
 
     def launch(
-        self, stage: Stage, n_items: int, *arguments: Any, work: float, scratch: int = 0
+        self,
+        stage: Stage,
+        n_items: int,
+        *arguments: Any,
+        work: float,
+        scratch: int = 0,
+        common: int = 0,
     ) -> None:
         """Run a stage that takes the batch first. `work` is as if there were one target."""
         self.device.launch(
@@ -58,18 +63,11 @@ class Nodes:
             work=work * self.words / 4,
             mode=self.mode,
             scratch=max(scratch, 2 * self.words),
+            common=common,
         )
 
-    def worth_sorting(self, sizes: np.ndarray, limit: int, times: int = 1) -> np.ndarray:
-        """Which of these sets of rows to sort, each so many times, rather than bound."""
-        small = sizes <= limit
-        comparisons = times * (sizes[~small].astype(float) ** 2).sum()
-        return small | (comparisons <= self.device.sizes.spare_comparisons and not self.shared)
-
-    def tiles(self, which: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray, int]:
-        """Tiles of these nodes, the tiles per node, and the rows in all."""
-        spans = self.spans[which]
-        return *tile(spans, self.device.sizes.tile_rows), int((spans[:, 1] - spans[:, 0]).sum())
+    def tiles(self, which: np.ndarray | None = None) -> Tiles:
+        return tile(self.spans, self.device.sizes.tile_rows, which)
 
     def by_node(self, how: np.ufunc, per_tile: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """One row per node, from one row per tile in every peer."""

@@ -8,9 +8,10 @@ from gputree.core.keys import describe
 from gputree.core.ranges import starts_of
 from gputree.core.routing import Routes, routes_of
 from gputree.core.stages.predict import BLOCK, find_leaves, sum_errors
-from gputree.core.stages.tiles import by_span, tile
+from gputree.core.stages.tiles import by_span
 from gputree.core.sums import Batch
 from gputree.core.tree import Tree
+from gputree.engine.tiles import tile
 
 NO_ROWS = np.empty(0, np.int32)
 NO_LEAVES = np.empty(0, np.int64)
@@ -45,7 +46,7 @@ class DevicePredictor:
         ranks = first_leaf.astype(np.min_scalar_type(tree.n_nodes))[leaves]
         ends = np.append(0, np.bincount(ranks, minlength=tree.n_leaves).cumsum())
         spans = np.column_stack([ends[first_leaf], ends[first_leaf + n_leaves]])
-        tiles, counts = tile(spans, BLOCK)
+        tiles, counts, n_visits = tile(spans, BLOCK)
         sums = np.zeros((len(tiles), 3))
         device.launch(
             sum_errors,
@@ -59,7 +60,7 @@ class DevicePredictor:
                 tiles,
                 sums,
             ),
-            work=2 * int((spans[:, 1] - spans[:, 0]).sum()) * tree.value.shape[1],
+            work=2 * n_visits * tree.value.shape[1],
         )
         return by_span(np.add, sums, counts)
 

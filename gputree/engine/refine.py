@@ -1,183 +1,228 @@
 """From the best cut at a bin's edge to the best cut of all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from gputree.backends import on_host
 from gputree.core.gains import FIND
-from gputree.core.inputs import Array
-from gputree.core.keys import HIGHEST, LOWEST
-from gputree.core.ranges import batches, rank_in_run, starts_of
+from gputree.core.inputs import MAX_ROWS, Array
 from gputree.core.stages import refine as stages
-from gputree.core.stages.histogram import search_sheets
-from gputree.core.stages.sorting import scan_segments, scratch_words
-from gputree.core.stages.tiles import tile
-from gputree.engine.nodes import Nodes, spans_of
-from gputree.engine.sharing import pooled_segments, summed
+from gputree.core.stages.histogram import JOB, TRACKER_WORDS, counts_in, search_sheets
+from gputree.core.stages.refine import (
+    AT,
+    FEATURE,
+    FIRST_LARGE,
+    FIRST_MEMBER,
+    FIRST_SMALL,
+    LIVE_WORDS,
+    N_LARGE,
+    N_SMALL,
+    Listing,
+)
+from gputree.core.stages.sorting import common_words, scan_segments
+from gputree.engine.nodes import Nodes
+from gputree.engine.sharing import merge_zoomed, pooled_segments, with_own_spans
 
-# The jobs that share a pass over rows, whose flags should stay in the cache.
+# The jobs that share a pass over rows, whose ranks should stay in the cache.
 MAX_GROUP = 64
-ZOOM_BITS = 6
-ZOOM_BINS = 2 + (1 << ZOOM_BITS)
+NO_TRACKERS = np.empty((0, TRACKER_WORDS), np.int64)
 
 
-class Sheets(NamedTuple):
-    """Jobs' histograms. Zoomed ones also have their rows' slots and bins."""
+class WholeFeatures(NamedTuple):
+    """Where jobs come from: one for each question and each of `width` features."""
+
+    sheets: Array
+    questions: np.ndarray
+    first_feature: int
+    width: int
+
+
+class Zoomed(NamedTuple):
+    """Where jobs come from that are segments: their sheets, and their rows' slots and bins."""
 
     sheets: Array
     contexts: Array
-    members: Array = None
-    bins: Array = None
+    trackers: Array
+    members: Array
+    bins: Array
+    n_rows: int  # roughly, in all
 
 
-def refine(
-    nodes: Nodes, jobs: np.ndarray, source: Sheets
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Origins and finds that include every cut that reaches its job's floor: first the best
-    edge of each job, then cuts inside the bins.
+class Count(NamedTuple):
+    """Of some live jobs."""
 
-    Each zoom settles ZOOM_BITS of a 64-bit key, which limits how deep this calls itself.
+    jobs: int
+    large: int
+    small: int
+    rows: int
+
+
+def refine(nodes: Nodes, jobs: Array, source: WholeFeatures | Zoomed, finds: Array) -> None:
+    """Make each job's find its best cut, provided that reaches its floor.
+
+    Each zoom settles some bits of a 64-bit key, which limits how deep this calls itself.
     """
-    device, n_bins = nodes.device, source.sheets.shape[1]
-    alive, finds = device.zeros(source.sheets.shape[:2], np.uint8), np.zeros(len(jobs), FIND)
+    device, sheets, n_bins = nodes.device, source.sheets, source.sheets.shape[1]
+    contexts, trackers = source[1:3] if isinstance(source, Zoomed) else (sheets, NO_TRACKERS)
+    alive, census = device.zeros((len(jobs), n_bins), np.uint8), device.empty(len(jobs), np.int64)
     nodes.launch(
         search_sheets,
         len(jobs),
-        *(jobs, source.sheets, source.contexts, alive, finds),
-        work=300 * len(jobs),
+        *(jobs, sheets, contexts, trackers, device.sizes.sorted_segment_rows, alive, census, finds),
+        work=400 * len(jobs),
     )
-    yield jobs["origin"], finds
-    jobs = jobs.take(np.flatnonzero(jobs["n_alive"]))
-    per_segment = jobs.itemsize + FIND.itemsize + 16 * nodes.words
+    census = device.get(census)
+    waiting = census.nonzero()[0]
+    per_segment = JOB.itemsize + FIND.itemsize + 8 * TRACKER_WORDS + 16 * nodes.words
     # Among peers, the rows of small bins are copied whole.
-    per_row = 5 + 24 * nodes.words * nodes.shared
-    cost = per_row * jobs["rows_alive"] + per_segment * jobs["n_alive"] + 9 * n_bins
-    for part in batches(cost, nodes.budget):
-        segments, contexts, members = _collect(nodes, jobs[part], source, alive)
-        small = nodes.worth_sorting(segments["size"], device.sizes.sorted_segment_rows)
-        if small.any():
-            few = segments.take(np.flatnonzero(small))
-            yield few["origin"], _sort_and_scan(nodes, few, contexts, members)
-        if small.all():
-            continue
-        large = segments.take(np.flatnonzero(~small))
-        bins = nodes.per_row(len(members), np.uint8)
-        step = max(1, nodes.budget // (2 * ZOOM_BINS * nodes.words * 8))
-        for start in range(0, len(large), step):
-            some = large[start : start + step]
-            zoomed = _zoom(nodes, some, contexts, members, bins)
-            varied = np.flatnonzero(some["lowest"] < some["highest"])
-            if len(varied):
-                yield from refine(nodes, some.take(varied), zoomed)
+    costs = n_bins + 8 * LIVE_WORDS, per_segment, 5 + 24 * nodes.words * nodes.shared
+    while len(waiting):
+        live = np.empty((len(waiting), LIVE_WORDS), np.int64)
+        count = Count(*_list_live(census, waiting, costs, nodes.budget, live))
+        waiting = waiting[count.jobs :]
+        _search_bins(nodes, jobs, source, contexts, alive, live[: count.jobs], count, finds)
 
 
-def _collect(
-    nodes: Nodes, jobs: np.ndarray, source: Sheets, alive: Array
-) -> tuple[np.ndarray, Array, Array]:
-    """The jobs' surviving bins as segments, with their contexts and members."""
-    device = nodes.device
-    segments = jobs.repeat(jobs["n_alive"])
-    starts = np.column_stack([starts_of(jobs["n_alive"]), starts_of(jobs["rows_alive"])])
-    spans = np.zeros((len(segments), 4), np.int64)
-    contexts = device.empty((len(segments), 2, nodes.words), np.int64)
-    cursors = device.empty((len(jobs), source.sheets.shape[1]), np.int64)
-    flags = device.empty(cursors.shape, np.uint8)
+@on_host
+def _list_live(
+    census: np.ndarray, waiting: np.ndarray, costs: tuple, budget: int, live: np.ndarray
+) -> tuple[int, int, int, int]:
+    """List as many jobs as fit the budget, at these costs per job, segment and row."""
+    n = n_large = n_small = n_rows = 0
+    while n < len(waiting):
+        small, large, rows = counts_in(census[waiting[n]])
+        budget -= costs[0] + costs[1] * (small + large) + costs[2] * rows
+        if n and budget < 0:
+            break
+        live[n, AT], live[n, N_LARGE], live[n, N_SMALL] = waiting[n], large, small
+        live[n, FIRST_LARGE], live[n, FIRST_SMALL], live[n, FIRST_MEMBER] = n_large, n_small, n_rows
+        n, n_large, n_small, n_rows = n + 1, n_large + large, n_small + small, n_rows + rows
+    for at in range(n):
+        live[at, FIRST_SMALL] += n_large
+    return n, n_large, n_small, n_rows
+
+
+def _search_bins(
+    nodes: Nodes,
+    jobs: Array,
+    source: WholeFeatures | Zoomed,
+    contexts: Array,
+    alive: Array,
+    live: np.ndarray,
+    count: Count,
+    finds: Array,
+) -> None:
+    """Search the surviving bins of these live jobs as segments, and merge what they hold."""
+    device, n = nodes.device, count.large + count.small
+    collect = _collector(nodes, jobs, source, live)
+    segments, new_contexts = device.empty(n, JOB), device.empty((n, 2, nodes.words), np.int64)
+    listing = Listing(
+        device.put(live),
+        device.empty((len(live), alive.shape[1]), np.uint8),
+        device.empty((n, TRACKER_WORDS), np.int64),
+        nodes.per_row(0 if nodes.shared else count.rows, np.int32),
+    )
     nodes.launch(
         stages.open_segments,
-        len(jobs),
-        *(jobs, starts, source.sheets, source.contexts, alive, spans, contexts, cursors, flags),
-        work=len(jobs) * source.sheets.shape[1],
+        len(live),
+        *(jobs, source.sheets, contexts, alive, device.sizes.zoom_bins),
+        *(listing, segments, new_contexts),
+        work=len(live) * alive.shape[1] + 30 * n,
     )
-    segments["size"], segments["context"] = spans[:, 1] - spans[:, 0], np.arange(len(segments))
-    segments["lowest"], segments["highest"], spans = spans[:, 2], spans[:, 3], spans[:, :2]
     if nodes.shared:
-        # The sheets count every peer's rows, so this peer's are counted in a first pass.
-        live, places = device.get(flags) != 0, np.zeros(cursors.shape, np.int64)
-        _enlist(nodes, jobs, source, flags, places, np.empty(0, np.int32))
-        spans = spans_of(places[live])
-        places[live] = spans[:, 0]
-        cursors = device.put(places)
-    segments["begin"], segments["end"] = spans.T
-    members = nodes.per_row(int(spans[-1, 1]), np.int32)
-    _enlist(nodes, jobs, source, flags, cursors, members)
-    return segments, contexts, members
+        segments, listing = with_own_spans(nodes, segments, listing, collect)
+    collect(listing)
+
+    inner = device.empty(n, FIND)
+    if count.small:
+        _sort_and_scan(nodes, segments[count.large :], new_contexts, listing.members, count, inner)
+    if count.large:
+        _zoom(nodes, segments[: count.large], new_contexts, listing, count, inner)
+    device.launch(stages.merge_finds, len(live), jobs, listing.live, inner, finds, work=10 * n)
 
 
-def _enlist(
-    nodes: Nodes, jobs: np.ndarray, source: Sheets, flags: Array, cursors: Array, members: Array
-) -> None:
-    device = nodes.device
-    n_cells = int((jobs["end"] - jobs["begin"]).sum())
-    if source.members is None:
-        groups = _groups(jobs, n_cells / device.parallel_items)
-        tiles = _tiles(nodes, jobs.take(groups[:-1]))
-        features = jobs["feature"].copy()
-        nodes.launch(
-            stages.collect,
-            len(tiles),
-            features,
-            groups,
-            tiles,
-            flags,
-            cursors,
-            members,
-            work=2 * n_cells,
+def _collector(
+    nodes: Nodes, jobs: Array, source: WholeFeatures | Zoomed, live: np.ndarray
+) -> Callable[[Listing], None]:
+    """What lists the members of these live jobs' segments."""
+    if isinstance(source, Zoomed):
+        n_parts, work = (
+            _n_parts(nodes, source.n_rows, len(jobs)),
+            source.n_rows * len(live) / len(jobs),
         )
-    else:
-        tiles = _tiles(nodes, jobs)
-        device.launch(
-            stages.collect_zoomed,
-            len(tiles),
-            *(tiles, source.members, source.bins, flags, cursors, members),
-            work=n_cells,
+        arguments = len(live) * n_parts, jobs, n_parts, source.members, source.bins
+        return lambda listing: nodes.device.launch(
+            stages.collect_zoomed, *arguments, listing, work=work
         )
+    groups, owners = np.empty(len(live) + 1, np.int64), np.empty(len(live), np.int64)
+    n_groups = _group(live, source.questions, source.first_feature, source.width, groups, owners)
+    tiles, _, n_rows = nodes.tiles(owners[:n_groups])
+    work = n_rows * (2 + len(live) / n_groups / 2)
+    return lambda listing: nodes.launch(
+        stages.collect, len(tiles), groups, tiles, listing, work=work
+    )
 
 
-def _groups(jobs: np.ndarray, max_cells: float) -> np.ndarray:
-    """Where runs of jobs start that share one pass over their node's rows, and where all end."""
-    run = np.append(0, jobs["node"][1:] != jobs["node"][:-1]).cumsum()
-    size = np.clip(max_cells // np.maximum(jobs["end"] - jobs["begin"], 1), 1, MAX_GROUP)
-    return np.append(np.flatnonzero(rank_in_run(run) % size == 0), len(jobs))
+@on_host
+def _group(
+    live: np.ndarray,
+    questions: np.ndarray,
+    first_feature: int,
+    width: int,
+    groups: np.ndarray,
+    owners: np.ndarray,
+) -> int:
+    """Note each job's feature, where runs start that share a pass over rows, and their nodes."""
+    n = 0
+    for job in range(len(live)):
+        node = questions[live[job, AT] // width]["node"]
+        live[job, FEATURE] = first_feature + live[job, AT] % width
+        if n == 0 or node != owners[n - 1] or job - groups[n - 1] == MAX_GROUP:
+            groups[n], owners[n] = job, node
+            n += 1
+    groups[n] = len(live)
+    return n
 
 
-def _tiles(nodes: Nodes, jobs: np.ndarray) -> np.ndarray:
-    return tile(np.column_stack([jobs["begin"], jobs["end"]]), nodes.device.sizes.team_rows)[0]
+def _n_parts(nodes: Nodes, n_rows: int, n_segments: int) -> int:
+    """Into how many items to cut each segment. On a CPU, where they may not share one, it is 1."""
+    return -(-min(n_rows // n_segments, MAX_ROWS) // nodes.device.sizes.team_rows)
 
 
 def _sort_and_scan(
-    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array
-) -> np.ndarray:
-    finds, sizes = np.zeros(len(segments), FIND), segments["size"]
+    nodes: Nodes, segments: Array, contexts: Array, members: Array, count: Count, finds: Array
+) -> None:
+    most = min(count.rows, nodes.device.sizes.sorted_segment_rows)
     if nodes.shared:
-        nodes, members = pooled_segments(nodes, segments, members)
+        nodes, segments, members = pooled_segments(nodes, segments, members)
     nodes.launch(
         scan_segments,
         len(segments),
         *(segments, contexts, members, finds),
-        work=25 * int(sizes.sum()),
-        scratch=scratch_words(int(sizes.max()), nodes.words),
+        work=25 * min(count.rows, most * count.small),
+        common=common_words(most),
     )
-    return finds
 
 
 def _zoom(
-    nodes: Nodes, segments: np.ndarray, contexts: Array, members: Array, bins: Array
-) -> Sheets:
-    """Give each segment a sheet of equal steps between its lowest and highest key."""
-    low = segments["low"] = segments["lowest"]
-    width = (segments["highest"] - low).view(np.uint64)
-    segments["shift"] = np.maximum(np.frexp(width)[1] - ZOOM_BITS, 0)
-    segments["sheet"] = np.arange(len(segments))
-    sheets = nodes.device.zeros((len(segments), ZOOM_BINS, nodes.words), np.int64)
-    tiles, extremes = _tiles(nodes, segments), np.tile([HIGHEST, LOWEST], (len(segments), 1))
-    work = 8 * int((segments["end"] - segments["begin"]).sum())
-    nodes.launch(
-        stages.zoom, len(tiles), segments, tiles, members, bins, extremes, sheets, work=work
-    )
-    segments["lowest"] = nodes.peers.combine(np.minimum, extremes[:, 0])
-    segments["highest"] = nodes.peers.combine(np.maximum, extremes[:, 1])
-    sheets = summed(nodes, sheets) if nodes.shared else sheets
-    work = len(segments) * ZOOM_BINS
-    nodes.launch(stages.finish_zoom, len(segments), segments, contexts, sheets, work=work)
-    return Sheets(sheets, contexts, members, bins)
+    nodes: Nodes, segments: Array, contexts: Array, listing: Listing, count: Count, finds: Array
+) -> None:
+    """Give each segment a sheet of equal steps between its extreme keys, and search that."""
+    device, members, n_bins = nodes.device, listing.members, nodes.device.sizes.zoom_bins
+    bins = nodes.per_row(len(members), np.uint8)
+    step = max(1, nodes.budget // (2 * n_bins * nodes.words * 8))
+    for start in range(0, count.large, step):
+        some = segments[start : start + step]
+        trackers, n_rows = (
+            listing.trackers[start : start + len(some)],
+            count.rows * len(some) // count.large,
+        )
+        sheets = device.zeros((len(some), n_bins, nodes.words), np.int64)
+        n_parts = _n_parts(nodes, n_rows, len(some))
+        arguments = some, n_parts, members, bins, trackers, sheets
+        nodes.launch(stages.zoom, len(some) * n_parts, *arguments, work=8 * n_rows)
+        if nodes.shared:
+            sheets, trackers = merge_zoomed(nodes, sheets, trackers)
+        refine(nodes, some, Zoomed(sheets, contexts, trackers, members, bins, n_rows), finds)

@@ -1,5 +1,6 @@
 """Merging what peers found among their own rows. A process on its own needs none of this."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,8 @@ from gputree.core.inputs import Array
 from gputree.core.keys import FLOAT32, FLOAT64, INT32, INT64, UINT8
 from gputree.core.peers import ALONE
 from gputree.core.ranges import rank_in_run, starts_of
-from gputree.core.stages.histogram import PARENT
+from gputree.core.stages.histogram import CURSOR, GREATEST_KEY, LEAST_KEY, PARENT
+from gputree.core.stages.refine import Listing
 from gputree.core.stages.sharing import (
     BRANCH,
     ROW_WEIGHT,
@@ -18,19 +20,22 @@ from gputree.core.stages.sharing import (
     unpack_sheets,
 )
 from gputree.core.stages.tally import Tally
-from gputree.core.stages.tiles import BEGIN, END, OWNER, tile
+from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
 from gputree.core.sums import COUNT, N_BINS
 from gputree.engine.nodes import Nodes, read_only, spans_of
+from gputree.engine.tiles import tile
 
 _WIDENED: dict[int, int] = {FLOAT32: FLOAT64, INT32: INT64, UINT8: INT64}
 
 
-def build_shared_histograms(nodes: Nodes, tasks: np.ndarray, features: slice, pool: Array) -> None:
+def build_shared_histograms(
+    nodes: Nodes, tasks: np.ndarray, tiles: Tiles, features: slice, pool: Array
+) -> None:
     """As `Device.build_histograms`, over the rows of all peers. Only built sheets travel."""
     device, own = nodes.device, tasks.copy()
     own[:, PARENT] = -1
-    device.build_histograms(nodes.batch, own, features.start, pool, nodes.mode)
-    offsets = np.append(0, nodes.table.host_n_bins[features].cumsum() * nodes.words)
+    device.build_histograms(nodes.batch, own, tiles, features.start, pool, nodes.mode)
+    offsets = np.append(0, device.get(nodes.table.n_bins[features]).cumsum() * nodes.words)
     sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * nodes.words)
     packed = np.empty((len(tasks), offsets[-1]), np.int64)
     n_items, work = len(tasks) * (len(offsets) - 1), packed.size / 2
@@ -39,9 +44,25 @@ def build_shared_histograms(nodes: Nodes, tasks: np.ndarray, features: slice, po
     device.launch(unpack_sheets, n_items, tasks, offsets, sheets, packed, work=work)
 
 
-def summed(nodes: Nodes, sums: Array) -> Array:
-    """A device array, added up over the peers."""
-    return nodes.device.put(nodes.peers.combine(np.add, nodes.device.get(sums)))
+def with_own_spans(
+    nodes: Nodes, segments: Array, listing: Listing, collect: Callable[[Listing], None]
+) -> tuple[Array, Listing]:
+    """Sheets count every peer's rows, so a first pass counts this peer's, and room is made."""
+    device = nodes.device
+    collect(listing)
+    segments, trackers = device.get(segments), device.get(listing.trackers)
+    spans = spans_of(trackers[:, CURSOR] - segments["begin"])
+    trackers[:, CURSOR] = segments["begin"] = spans[:, 0]
+    segments["end"] = spans[:, 1]
+    members = nodes.per_row(int(spans[-1, 1]), np.int32)
+    return device.put(segments), listing._replace(trackers=device.put(trackers), members=members)
+
+
+def merge_zoomed(nodes: Nodes, sheets: Array, trackers: Array) -> tuple[Array, Array]:
+    device, combine, trackers = nodes.device, nodes.peers.combine, nodes.device.get(trackers)
+    for how, word in ((np.minimum, LEAST_KEY), (np.maximum, GREATEST_KEY)):
+        trackers[:, word] = combine(how, trackers[:, word].copy())
+    return device.put(combine(np.add, device.get(sheets))), device.put(trackers)
 
 
 def pooled_nodes(nodes: Nodes, which: np.ndarray) -> Nodes:
@@ -51,15 +72,16 @@ def pooled_nodes(nodes: Nodes, which: np.ndarray) -> Nodes:
     pooled, own = _pooled(nodes, no_members, nodes.spans[which], from_first, n_features)
     spans = np.zeros_like(nodes.spans)
     spans[which] = own
-    return replace(pooled, spans=spans)
+    return pooled._replace(spans=spans)
 
 
-def pooled_segments(nodes: Nodes, segments: np.ndarray, members: Array) -> tuple[Nodes, Array]:
-    """Nodes and members that hold all peers' rows of these segments, which now point to them."""
+def pooled_segments(nodes: Nodes, segments: Array, members: Array) -> tuple[Nodes, Array, Array]:
+    """Nodes, segments and members that hold all peers' rows of these segments."""
+    segments = nodes.device.get(segments).copy()
     spans = np.column_stack([segments["begin"], segments["end"]])
     pooled, spans = _pooled(nodes, members, spans, segments["feature"], 1)
     segments["begin"], segments["end"] = spans.T
-    return pooled, pooled.batch.rows
+    return pooled, nodes.device.put(segments), pooled.batch.rows
 
 
 def _pooled(
@@ -68,7 +90,7 @@ def _pooled(
     device, batch, lengths = nodes.device, nodes.batch, spans[:, 1] - spans[:, 0]
     first_cell = TARGETS + batch.y.shape[1]
     packed = np.empty((lengths.sum(), first_cell + n_cells * (1 if batch.exact else 2)), np.int64)
-    tiles, _ = tile(spans, device.sizes.tile_rows)
+    tiles = tile(spans, device.sizes.tile_rows).table
     starts = starts_of(tiles[:, END] - tiles[:, BEGIN])
     device.launch(
         pack_rows,
@@ -104,9 +126,7 @@ def _pooled(
         branch=part(BRANCH, np.int32),
     )
     table = replace(nodes.table, blocks=(cells,))
-    return replace(nodes, batch=batch, table=table, peers=ALONE), spans_of(
-        np.sum(all_lengths, axis=0)
-    )
+    return nodes._replace(batch=batch, table=table, peers=ALONE), spans_of(sum(all_lengths))
 
 
 def merged_tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> Tally:

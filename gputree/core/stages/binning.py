@@ -3,12 +3,15 @@
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.keys import HIGHEST, LOWEST, column_of, float_key, read_key
-from gputree.core.primitives import Worker
+from gputree.core.keys import HIGHEST, LOWEST, column_of, float_key, read_key, value_of
+from gputree.core.primitives import Worker, team_before, unsigned
 from gputree.core.sums import N_BINS
+from gputree.core.teams import TILE_LANES, share_of, team_total
 
+# The first bin is for missing values, and the last for whatever lies beyond the cuts.
+N_CUTS = N_BINS - 2
 # Up to this many levels, level k is alone in bin k + 1.
-MAX_BINNED_LEVELS = N_BINS - 2
+MAX_BINNED_LEVELS = N_CUTS
 SAMPLE_TILE = 256
 
 
@@ -24,48 +27,94 @@ def read_sample(
         keys[feature, i] = key if present else HIGHEST
 
 
-@stage("cuts")
+@stage("cuts", team=True, lanes=TILE_LANES)
 def choose_cuts(
     item: int, worker: Worker, samples: np.ndarray, n_levels: np.ndarray, cuts: np.ndarray
 ) -> None:
     """An item is a feature, whose sorted sample is shared out among bins of about equal size.
 
+    Each value makes a claim, and a cut falls wherever the running claims pass a whole `unit`.
     A value gets a bin to itself if it is common, or if there are bins enough for all. Bins
     narrow towards both ends, where the bound is at its weakest.
     """
-    sample, own = samples[item], cuts[item]
-    own[0] = LOWEST
-    for b in range(1, N_BINS):
-        own[b] = float_key(b - 1.0) if b <= min(n_levels[item], MAX_BINNED_LEVELS) else HIGHEST
-    if n_levels[item]:
+    own, levels = cuts[item], min(n_levels[item], MAX_BINNED_LEVELS)
+    for b in range(worker.lane, N_BINS, worker.lanes):
+        own[b] = LOWEST if b == 0 else float_key(b - 1.0) if b <= levels else HIGHEST
+    if levels:
         return
-    n = values_left = 0
-    while n < len(sample) and sample[n] != HIGHEST:
-        values_left += n == 0 or sample[n] != sample[n - 1]
-        n += 1
-    b, start, in_bin, left = 1, 0, 0, 0
-    for i in range(n):
-        left += sample_weight(i, n)
-    while start < n and b < N_BINS - 1:
-        key, end, run = sample[start], start, 0
-        while end < n and sample[end] == key:
-            run += sample_weight(end, n)
-            end += 1
-        bins_left = N_BINS - 1 - b
-        enough = values_left <= bins_left
-        common = end > start + 1 and run * bins_left >= (1 if in_bin else 8) * left
-        alone = 2 * values_left <= bins_left or (common and not enough)
-        if alone and bins_left > 1 and key > own[b - 1] + 1:
-            own[b] = key - 1
+    sample, n = samples[item], keys_below(samples[item], HIGHEST)
+    begin, end = share_of(worker, n)
+    n_values = 0
+    for i in range(begin, end):
+        n_values += (i == 0) | (sample[unsigned(i)] != sample[unsigned(max(i - 1, 0))])
+    n_values = team_total(worker, n_values)
+    unit = 1 if n_values <= N_CUTS else n // 4
+    common = 1 if 2 * n_values <= N_CUTS else n + 1 if n_values <= N_CUTS else 2
+    while True:
+        claimed = 0
+        for i in range(begin, end):
+            claimed += claim(sample, n, i, unit, common)
+        claimed, total = team_before(worker, claimed)
+        # A smaller unit shrinks the claims too, so they still fit.
+        smaller = total // N_CUTS + 1
+        if 16 * smaller >= 15 * unit:
+            break
+        unit = smaller
+    b = claimed // unit
+    for i in range(begin, end):
+        claimed += claim(sample, n, i, unit, common)
+        while claimed >= (b + 1) * unit:
             b += 1
-        in_bin += run
-        if alone or enough or in_bin * bins_left >= left:
-            own[b], left, in_bin = key, left - in_bin, 0
-            b += 1
-        start, values_left = end, values_left - 1
+            own[b] = sample[i] - (claimed >= (b + 1) * unit)
+
+
+def claim(sample: np.ndarray, n: int, i: int, unit: int, common: int) -> int:
+    """The weight, up to a unit, of the value that starts at i.
+
+    One that occurs `common` times claims double, for a second cut just below it.
+    """
+    key, previous = sample[unsigned(i)], sample[unsigned(i - 1)] if i else LOWEST
+    if i and key == previous:
+        return 0
+    weight, end = sample_weight(i, n), i + 1
+    while end < n and sample[unsigned(end)] == key and weight < unit:
+        weight += sample_weight(end, n)
+        end += 1
+    repeats = i + common <= n and sample[unsigned(i + common - 1)] == key
+    return min(weight, unit) << int(repeats and key > previous + (common == 1))
+
+
+def keys_below(ascending: np.ndarray, key: int) -> int:
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ascending[unsigned(middle)] < key else (low, middle)
+    return low
 
 
 def sample_weight(i: int, n: int) -> int:
     """Such that the bins at the ends hold one value, and grow inward by about a quarter each."""
     steps_in = 4 + min(i, n - 1 - i)
     return 16 if 50 * steps_in >= n else 16 * n // (50 * steps_in)
+
+
+@stage("n_bins", "ranges", team=True)
+def describe_bins(
+    item: int,
+    worker: Worker,
+    columns: np.ndarray,
+    cuts: np.ndarray,
+    mixed: np.ndarray,
+    n_bins: np.ndarray,
+    ranges: np.ndarray,
+) -> None:
+    """An item is a feature. `ranges[item, b]` gets floats that bracket the values in bin b."""
+    own, storage = cuts[item], column_of(columns, item)[2]
+    for b in range(worker.lane, N_BINS, worker.lanes):
+        for side in range(2):
+            key = own[b - 1] if b and side == 0 and mixed[item, b] else own[b]
+            x = value_of(key, storage)[0]
+            # Keys beyond the infinities read as NaN.
+            ranges[item, b, side] = x if x == x else np.inf if key > 0 else -np.inf
+    if worker.lane == 0:
+        n_bins[item] = keys_below(own, HIGHEST) + 1

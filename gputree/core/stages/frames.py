@@ -7,10 +7,10 @@ from gputree.core.keys import HIGHEST, LOWEST, float_key
 from gputree.core.primitives import (
     Worker,
     add,
+    copy,
     nearest,
     own_sums,
     team_add,
-    team_add_sums,
     team_max,
     team_min,
     unsigned,
@@ -26,6 +26,7 @@ from gputree.core.sums import (
     set_row,
     takes_part,
 )
+from gputree.core.teams import TILE_LANES, total_sums
 
 
 @stage("rows", team=True)
@@ -34,22 +35,22 @@ def number_rows(item: int, worker: Worker, tiles: np.ndarray, rows: np.ndarray) 
         rows[slot] = slot
 
 
-@stage("sums", team=True)
+@stage("sums", team=True, lanes=TILE_LANES)
 def sum_rows(
     item: int, worker: Worker, batch: Batch, nodes: np.ndarray, tiles: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add the tile's sums to the zeroed `sums[item]`."""
+    """Write the tile's sums to `sums[item]`."""
     frame, words = batch.frames[nodes[tiles[item, OWNER]]], n_words(batch)
     own, one = own_sums(worker.scratch, 0, words), own_sums(worker.scratch, 1, words)
     clear(own, words)
-    first = tiles[item, BEGIN] + worker.lane
-    for slot in range(first, tiles[item, END], worker.lanes):
+    for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
         prefetch_targets(batch, row_ahead(batch.rows, slot))
         if takes_part(batch, slot):
             set_row(one, batch, frame, slot)
             add(own, one, 1, words)
-    if first < tiles[item, END]:
-        team_add_sums(sums[item], own, words)
+    total_sums(worker, own, words)
+    if worker.lane == 0:
+        copy(sums[item], own, words)
 
 
 @stage("lowest", "highest", team=True)

@@ -19,8 +19,9 @@ from gputree.core.gains import (
     sides,
     try_cut,
 )
-from gputree.core.primitives import Worker, add, copy, own_sums, unsigned
-from gputree.core.sums import COUNT, Batch, n_words
+from gputree.core.primitives import Worker, add, copy, own_sums, team_sync, unsigned
+from gputree.core.sums import COUNT, Batch, clear, n_words
+from gputree.core.teams import SHEET_LANES, share_of, sums_before, team_best, team_total
 
 # The search of one feature in one node, or of one bin of it.
 JOB = np.dtype(
@@ -28,19 +29,16 @@ JOB = np.dtype(
         ("node", "i8"),
         ("feature", "i8"),
         ("origin", "i8"),  # which of the caller's finds this job adds to
-        ("cap", "f8"),
+        ("cap", "f8"),  # as in `Scope`; 0 leaves the job out
         ("floor", "f8"),  # the gain that a cut must reach to matter
-        ("sheet", "i8"),
+        ("sheet", "i8"),  # a whole feature; a zoomed bin's sheet is numbered like the job
         ("context", "i8"),  # `contexts[context, 0]` holds the sums of the missing rows
-        ("begin", "i8"),  # a whole feature: the node's slots; a bin: its list of slots
+        ("begin", "i8"),  # a bin: its list of slots
         ("end", "i8"),
-        ("size", "i8"),  # a bin: its rows in all peers
         ("lowest", "i8"),  # no key is outside these two
         ("highest", "i8"),
         ("low", "i8"),  # zoomed: a key's bin is 1 + (key >> shift) - (low >> shift)
         ("shift", "i8"),  # WHOLE_FEATURE if not zoomed
-        ("n_alive", "i8"),  # the bins that survive the bound
-        ("rows_alive", "i8"),
     ]
 )
 WHOLE_FEATURE = -1
@@ -48,6 +46,15 @@ WHOLE_FEATURE = -1
 # The columns of a task: see `Device.build_histograms`.
 FRAME, FIRST_SLOT, END_SLOT, PLACE, PARENT = range(5)
 
+# A bin that survives is small enough to sort, or large. A job's *census* is one int64 that counts
+# both kinds, and their rows, in these units.
+SMALL, LARGE = 1, 2
+PER_SMALL, PER_LARGE, PER_ROW = 1, 1 << 9, 1 << 18
+
+# What is tracked of a bin as its rows are listed and zoomed: where the next one goes, and the
+# extremes of their keys. Threads update it at once, so it takes a whole cache line.
+CURSOR, LEAST_KEY, GREATEST_KEY = range(3)
+TRACKER_WORDS = 8
 
 # A bin survives if its bound comes this close to the floor: wider than a tie plus any rounding.
 MARGIN = 1e-7
@@ -56,31 +63,18 @@ MARGIN = 1e-7
 STRETCHES = 32
 
 
-def accumulate(sheet: np.ndarray, n_bins: int, running: np.ndarray, words: int) -> None:
-    copy(running, sheet[0], words)
-    for b in range(1, n_bins):
-        add(running, sheet[unsigned(b)], 1, words)
-        copy(sheet[unsigned(b)], running, words)
+def stretch_of(last_bin: int) -> int:
+    """How many bins make a stretch."""
+    return (last_bin + STRETCHES - 1) // STRETCHES
 
 
-def finish_sheet(
-    batch: Batch, worker: Worker, task: np.ndarray, first_feature: int, at: int, pool: np.ndarray
-) -> None:
-    """Make one sheet of a task's histogram cumulative, and take it from the parent's, if any."""
-    n_bins, words = batch.n_bins[first_feature + at], n_words(batch)
-    sheet = pool[task[PLACE], at]
-    accumulate(sheet, n_bins, own_sums(worker.scratch, 0, words), words)
-    if task[PARENT] >= 0:
-        parent = pool[task[PARENT], at]
-        for b in range(n_bins):
-            add(parent[unsigned(b)], sheet[unsigned(b)], -1, words)
+def census_of(kind: int, rows: int) -> int:
+    return rows * PER_ROW + (PER_SMALL if kind == SMALL else PER_LARGE)
 
 
-def stretches(batch: Batch, job: np.void, sheets: np.ndarray) -> tuple[int, int]:
-    """The job's last bin, and how many bins make a stretch."""
-    whole = job["shift"] == WHOLE_FEATURE
-    last = (batch.n_bins[job["feature"]] if whole else sheets.shape[1]) - 1
-    return last, (last + STRETCHES - 1) // STRETCHES
+def counts_in(census: int) -> tuple[int, int, int]:
+    """Small bins, large bins and rows."""
+    return census % PER_LARGE, census % PER_ROW // PER_LARGE, census // PER_ROW
 
 
 def rows_in(sheet: np.ndarray, b: int) -> int:
@@ -107,25 +101,7 @@ def is_mixed(batch: Batch, job: np.void, b: int) -> bool:
     return job["shift"] != 0
 
 
-@stage("gains")
-def sample_edges(
-    item: int, worker: Worker, batch: Batch, jobs: np.ndarray, sheets: np.ndarray, gains: np.ndarray
-) -> None:
-    """An item is the job of a whole feature. Write the best gain at the end of a stretch."""
-    job = jobs[item]
-    sheet = sheets[job["sheet"]]
-    scope = scope_of(batch, job["node"], sheet[0], job["cap"])
-    last, step = stretches(batch, job, sheets)
-    best = 0.0
-    for way in range(scope.ways):
-        for end in range(step, last + step, step):
-            upto = sheet[unsigned(min(end, last))]
-            n_left, n_right = sides(scope, upto, way, COUNT)
-            best = max(best, gain(scope, upto, way) * (min(n_left, n_right) >= scope.min_leaf))
-    gains[item] = best
-
-
-@stage("jobs", "alive", "finds")
+@stage("jobs", "sheets", "alive", "census", "finds", team=True, lanes=SHEET_LANES)
 def search_sheets(
     item: int,
     worker: Worker,
@@ -133,48 +109,81 @@ def search_sheets(
     jobs: np.ndarray,
     sheets: np.ndarray,
     contexts: np.ndarray,
+    trackers: np.ndarray,
+    sorted_rows: int,
     alive: np.ndarray,
+    census: np.ndarray,
     finds: np.ndarray,
 ) -> None:
     """An item is a job. Its find is the best cut at a bin's edge, if that reaches its floor.
 
-    The floor rises to that gain, and the bins whose bound still reaches it are flagged in the
-    zeroed `alive[sheet]`.
+    The floor rises to that gain, and the bins whose bound still reaches it are marked SMALL or
+    LARGE in the zeroed `alive[item]`. Zoomed jobs have trackers, and sheets as `zoom` left them.
     """
-    job = jobs[item]
-    sheet, flags, floor = sheets[job["sheet"]], alive[job["sheet"]], job["floor"]
+    job, flags, whole = jobs[item], alive[item], not len(trackers)
+    if not (job["cap"] and (whole or trackers[item, LEAST_KEY] < trackers[item, GREATEST_KEY])):
+        census[item] = 0
+        if not whole:
+            finds[job["origin"]]["gain"] = 0.0
+        return
+    sheet, floor = sheets[job["sheet"] if whole else item], job["floor"]
+    if not whole:
+        accumulate(worker, sheet, contexts[job["context"], 1], n_words(batch))
     scope = scope_of(batch, job["node"], contexts[job["context"], 0], job["cap"])
-    last, step = stretches(batch, job, sheets)
-    hopeful = hopeful_stretches(scope, sheet, last, step, floor * (1 - MARGIN))
-    best, stretch = nothing_yet(), 0
-    while hopeful >> stretch:
-        if hopeful >> stretch & 1:
-            for b in range(stretch * step + 1, min((stretch + 1) * step, last) + 1):
+    last = (batch.n_bins[job["feature"]] if whole else len(sheet)) - 1
+    step = stretch_of(last)
+    first, end = share_of(worker, STRETCHES)
+    first, end = min(first * step, last), min(end * step, last)
+    hopeful = hopeful_stretches(scope, sheet, first, end, step, floor * (1 - MARGIN))
+
+    best, left, start = nothing_yet(), hopeful, first
+    while left:
+        if left & 1:
+            for b in range(start + 1, min(start + step, end) + 1):
                 if rows_in(sheet, b):
                     best = try_cut(best, scope, sheet[unsigned(b)], b, b)
-        stretch += 1
-    report(finds[item], with_keys(best, batch, job, sheet, last), scope)
+        left, start = left >> 1, start + step
+    best, wins = team_best(worker, best)
 
-    floor = job["floor"] = max(floor, best.gain)
-    n_alive = rows_alive = stretch = 0
-    while batch.exact and hopeful >> stretch:
-        if hopeful >> stretch & 1:
-            for b in range(stretch * step + 1, min((stretch + 1) * step, last) + 1):
+    floor, counted, left, start = max(floor, best.gain), 0, hopeful * batch.exact, first
+    while left:
+        if left & 1:
+            for b in range(start + 1, min(start + step, end) + 1):
                 rows = rows_in(sheet, b)
                 if rows > 1 and is_mixed(batch, job, b) and survives(scope, sheet, b, floor):
-                    flags[b] = 1
-                    n_alive += 1
-                    rows_alive += rows
-        stretch += 1
-    job["n_alive"], job["rows_alive"] = n_alive, rows_alive
+                    kind = flags[unsigned(b)] = SMALL if rows <= sorted_rows else LARGE
+                    counted += census_of(kind, rows)
+        left, start = left >> 1, start + step
+    counted = team_total(worker, counted)
+    if wins:
+        report(finds[job["origin"]], with_keys(best, batch, job, sheet, last), scope)
+        job["floor"], census[item] = floor, counted
+        if not whole:
+            job["lowest"], job["highest"] = trackers[item, LEAST_KEY], trackers[item, GREATEST_KEY]
 
 
-def hopeful_stretches(scope: Scope, sheet: np.ndarray, last: int, step: int, floor: float) -> int:
-    """A bit for each stretch whose bound reaches the floor."""
+def accumulate(worker: Worker, sheet: np.ndarray, start: np.ndarray, words: int) -> None:
+    """Make a sheet cumulative, from the sums `start`."""
+    running = own_sums(worker.scratch, 0, words)
+    first, end = share_of(worker, len(sheet))
+    clear(running, words)
+    for b in range(first, end if worker.lanes > 1 else first):
+        add(running, sheet[unsigned(b)], 1, words)
+    sums_before(worker, running, start, words)
+    for b in range(first, end):
+        add(running, sheet[unsigned(b)], 1, words)
+        copy(sheet[unsigned(b)], running, words)
+    team_sync()
+
+
+def hopeful_stretches(
+    scope: Scope, sheet: np.ndarray, first: int, last: int, step: int, floor: float
+) -> int:
+    """A bit for each stretch between two edges whose bound reaches the floor."""
     hopeful = 0
     for way in range(scope.ways):
-        right_edge, bit = gain(scope, sheet[0], way), 1
-        for start in range(0, last, step):
+        right_edge, bit = gain(scope, sheet[unsigned(first)], way), 1
+        for start in range(first, last, step):
             before, upto = sheet[unsigned(start)], sheet[unsigned(min(start + step, last))]
             left_edge, right_edge = right_edge, gain(scope, upto, way)
             hopeful |= bit * may_reach(scope, before, upto, way, max(left_edge, right_edge), floor)

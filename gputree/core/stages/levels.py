@@ -28,14 +28,35 @@ from gputree.core.primitives import (
     multiply,
     nearest,
     own_sums,
+    team_largest,
+    team_sync,
+    unsigned,
 )
 from gputree.core.protocol import MAX_GROUPED_LEVELS, TIE
 from gputree.core.stages.principal_axis import score_on_principal_axis
-from gputree.core.stages.tally import Tally, heap_sort, list_present, part_of, tally_sheet
-from gputree.core.sums import COUNT, SQUARES, SUMS, WEIGHT, Batch, n_words
+from gputree.core.stages.tally import Tally, list_present, part_of, tally_sheet
+from gputree.core.sums import COUNT, SQUARES, SUMS, WEIGHT, Batch, clear, n_words
+from gputree.core.teams import TILE_LANES, share_of, sort_keys, sums_before, team_best, team_total
+
+# The search of one category in one node.
+LEVELS_JOB = np.dtype(
+    [
+        ("node", "i8"),
+        ("feature", "i8"),
+        ("n_levels", "i8"),
+        ("origin", "i8"),  # its place in the grid
+        ("cap", "f8"),
+        ("sheet", "i8"),  # negative if its rows are tallied
+        ("begin", "i8"),  # its entries in the tally and in `levels`
+        ("end", "i8"),
+    ]
+)
+
+# Scores are rounded to this many bits and a sign, which leaves room in a key for 2**26 levels.
+SCORE_BITS = 36
 
 
-@stage("tally", "axes", "levels", "finds")
+@stage("tally", "axes", "levels", "finds", team=True, lanes=TILE_LANES)
 def split_levels(
     item: int,
     worker: Worker,
@@ -44,61 +65,92 @@ def split_levels(
     sheets: np.ndarray,
     tally: Tally,
     axes: np.ndarray,
+    first_pair: int,
     levels: np.ndarray,
     finds: np.ndarray,
 ) -> None:
-    """An item is a job, tallied already or with a sheet. Its find lists pairs in `levels`."""
+    """An item is a job, tallied already or with a sheet.
+
+    Its find lists pairs in `levels`, which are numbered from `first_pair`.
+    """
     job, words = jobs[item], n_words(batch)
     table, own = part_of(tally, job), levels[job["begin"] :]
     if job["sheet"] >= 0:
-        tally_sheet(table, sheets[job["sheet"]], words)
-    n = list_present(table)
-    for i in range(n):
-        own[i, 0] = table.claims[table.present[i]] - 1
+        tally_sheet(worker, table, sheets[job["sheet"]], words)
+    n = list_present(worker, table, job["n_levels"])
+    for i in range(worker.lane, n, worker.lanes):
+        own[unsigned(i), 0] = table.claims[unsigned(table.present[unsigned(i)])] - 1
     scope = scope_of(batch, job["node"], table.sums[0], job["cap"])
-    upto = own_sums(worker.scratch, 0, words)
-    copy(upto, scope.missing, words)
+    upto, best, wins = own_sums(worker.scratch, 0, words), nothing_yet(), worker.lane == 0
     if MODE == AGREEMENT:
-        best = follow_majority(scope, table, n, own)
+        best = follow_majority(worker, scope, table, n, own)
     elif batch.multiway:
-        best = branch_per_level(scope, table, n, own)
+        best = branch_per_level(scope, table, n, own) if wins else best
     elif MODE == MANY_TARGETS and n <= MAX_GROUPED_LEVELS:
-        best = try_groupings(scope, table, n, own, upto)
+        best = try_groupings(scope, table, n, own, upto) if wins else best
     else:
-        if MODE == MANY_TARGETS:
+        if MODE != MANY_TARGETS:
+            for i in range(worker.lane, n, worker.lanes):
+                sums = table.sums[unsigned(table.present[unsigned(i)])]
+                table.scores[unsigned(i)] = float(sums[SUMS]) / float(sums[WEIGHT])
+        elif wins:
             score_on_principal_axis(scope, table, n, axes[item])
-        else:
-            for i in range(n):
-                sums = table.sums[table.present[i]]
-                table.scores[i] = float(sums[SUMS]) / float(sums[WEIGHT])
-        best = try_ordered(scope, table, n, own, upto)
-    find = finds[item]
-    report(find, best, scope)
-    find["cut"], find["after"] = job["begin"], n
-    if MODE != AGREEMENT and batch.multiway:
-        find["default"] = best.lean
+        team_sync()
+        best, wins = try_ordered(worker, scope, table, n, own, upto)
+    if wins:
+        find = finds[job["origin"]]
+        report(find, best, scope)
+        find["cut"], find["after"] = first_pair + job["begin"], n
+        if MODE != AGREEMENT and batch.multiway:
+            find["default"] = best.lean
 
 
-def try_ordered(scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray) -> Best:
-    """The cuts of the order of `table.scores`. Those equal but for rounding keep level order."""
-    largest = 2.0**-500
-    for i in range(n):
-        largest = max(largest, abs(table.scores[i]))
-    for i in range(n):
-        table.order[i], table.scores[i] = i, nearest(table.scores[i] / largest * 2.0**36)
-    heap_sort(table.order, n, table.scores)
+def order_by_score(worker: Worker, table: Tally, n: int) -> None:
+    """Fill `table.order`. Scores that are equal but for rounding keep level order."""
+    largest, places = 2.0**-500, 1 << 62 - SCORE_BITS
+    while places < n:
+        places *= 2
+    for i in range(worker.lane, n, worker.lanes):
+        largest = max(largest, abs(table.scores[unsigned(i)]))
+    largest = team_largest(worker, largest)
+    for i in range(worker.lane, n, worker.lanes):
+        score = nearest(table.scores[unsigned(i)] / largest * (2.0**62 / places))
+        table.order[unsigned(i)] = score * places + i
+    sort_keys(worker, table.order, table.spare, n)
+    for i in range(worker.lane, n, worker.lanes):
+        table.order[unsigned(i)] &= places - 1
+    team_sync()
+
+
+def try_ordered(
+    worker: Worker, scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray
+) -> tuple[Best, bool]:
+    """The cuts of the order of `table.scores`, as `team_best` gives them."""
+    order_by_score(worker, table, n)
+    first, end = share_of(worker, n)
+    clear(upto, scope.words)
+    for place in range(first, end if worker.lanes > 1 else first):
+        add(upto, table.sums[entry_at(table, place)], 1, scope.words)
+    sums_before(worker, upto, scope.missing, scope.words)
     best = nothing_yet()
-    for place in range(n):
-        add(upto, table.sums[table.present[table.order[place]]], 1, scope.words)
+    for place in range(first, end):
+        add(upto, table.sums[entry_at(table, place)], 1, scope.words)
         best = try_cut(best, scope, upto, place, place)
-    for place in range(n):
-        levels[table.order[place], 1] = place > best.cut
-    return best
+    best, wins = team_best(worker, best)
+    last_left = team_total(worker, best.cut * wins)
+    for place in range(first, end):
+        levels[unsigned(table.order[unsigned(place)]), 1] = place > last_left
+    return best, wins
+
+
+def entry_at(table: Tally, place: int) -> int:
+    return unsigned(table.present[unsigned(table.order[unsigned(place)])])
 
 
 def try_groupings(scope: Scope, table: Tally, n: int, levels: np.ndarray, upto: np.ndarray) -> Best:
     """Every grouping with the first level on the left, in Gray-code order: one move a step."""
     best, left = nothing_yet(), 0
+    copy(upto, scope.missing, scope.words)
     for step in range((1 << n) >> 1):
         moved = 0
         while step and not (2 * step) >> moved & 1:
@@ -161,12 +213,12 @@ def _merit(scope: Scope, sums: np.ndarray, joined: int) -> float:
     return multiply(float(weight), distance)
 
 
-def follow_majority(scope: Scope, table: Tally, n: int, levels: np.ndarray) -> Best:
+def follow_majority(worker: Worker, scope: Scope, table: Tally, n: int, levels: np.ndarray) -> Best:
     """A surrogate: each level goes where most of its weight went, or else where most of all did."""
     lean = scope.total[SUMS] - scope.missing[SUMS]
     tied_branch = lean <= TIE * (scope.total[WEIGHT] - scope.missing[WEIGHT])
     agreeing_weight = agreeing = disagreeing = 0
-    for i in range(n):
+    for i in range(worker.lane, n, worker.lanes):
         sums = table.sums[table.present[i]]
         branch = tied_branch if abs(sums[SUMS]) <= TIE * sums[WEIGHT] else sums[SUMS] < 0
         levels[i, 1] = branch
@@ -174,5 +226,6 @@ def follow_majority(scope: Scope, table: Tally, n: int, levels: np.ndarray) -> B
         rows = sums[COUNT] - sums[SQUARES] if branch else sums[SQUARES]
         agreeing += rows
         disagreeing += sums[COUNT] - rows
-    allowed = min(agreeing, disagreeing) >= scope.min_leaf
+    agreeing_weight = team_total(worker, agreeing_weight)
+    allowed = min(team_total(worker, agreeing), team_total(worker, disagreeing)) >= scope.min_leaf
     return offer(nothing_yet(), float(agreeing_weight) if allowed else 0.0, 0, 0, 0, 0)

@@ -4,18 +4,40 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.keys import HIGHEST, LOWEST, column_of, read_key
-from gputree.core.primitives import Worker, prefetch_row, team_add, team_max, team_min, unsigned
-from gputree.core.routing import Routes, route
-from gputree.core.splits import UNDECIDED
+from gputree.core.primitives import (
+    Worker,
+    int64,
+    prefetch_row,
+    team_add,
+    team_before,
+    team_max,
+    team_min,
+    unsigned,
+)
+from gputree.core.routing import Routes, branch_of_level, route
+from gputree.core.splits import LEVELS, UNDECIDED
+from gputree.core.stages.binning import MAX_BINNED_LEVELS, keys_below
 from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
+from gputree.core.teams import LOW_HALF, TILE_LANES
 
-# Columns of a node's plan. The rows that its tile t sends down branch b are counted in
-# `counts[FIRST_COUNT + b * N_TILES + t]`, so a running sum of counts gives each its place.
-NODE, FIRST_TILE, N_TILES, FIRST_COUNT, FIRST_PLACED = range(5)
+# A node to divide, which serves as its FORK. The rows that its tile t sends down branch b are
+# counted in `counts[first_count + b * n_tiles + t]`. The rows that each test decides follow.
+PLAN = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("feature", "i8"),
+        ("first_split", "i8"),
+        ("n_tests", "i8"),
+        ("n_branches", "i8"),
+        ("first_tile", "i8"),
+        ("n_tiles", "i8"),
+        ("first_count", "i8"),
+    ]
+)
 
 
-@stage("found", team=True)
+@stage("found", team=True, lanes=TILE_LANES)
 def find_neighbours(
     item: int,
     worker: Worker,
@@ -33,10 +55,7 @@ def find_neighbours(
     owner, end = tiles[item, OWNER], tiles[item, END]
     feature, cut = features[owner], cuts[owner]
     column, bins = column_of(batch.columns, feature), batch.bins[:, feature]
-    low_bin, high_bin, step = 1, N_BINS - 1, N_BINS // 2
-    while step:
-        low_bin += step if batch.cuts[feature, low_bin + step - 1] < cut else 0
-        step //= 2
+    low_bin, high_bin = max(keys_below(batch.cuts[feature], cut), 1), N_BINS - 1
     low, high, any_after = LOWEST, HIGHEST, 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
         prefetch_row(bins, row_ahead(batch.bin_rows, slot))
@@ -52,54 +71,66 @@ def find_neighbours(
     team_max(found[item], 2, any_after)
 
 
-@stage("branch", "counts", "placed", team=True)
+def doubtful_bins(ranges: np.ndarray, threshold: float) -> tuple[int, int]:
+    """The first bin that may reach the threshold, and the last that may not exceed it."""
+    first, last, step = 1, N_BINS - 1, N_BINS // 2
+    while step:
+        first += step * (ranges[unsigned(first + step - 1), 1] < threshold)
+        last -= step * (ranges[unsigned(last - step + 1), 0] > threshold)
+        step //= 2
+    return first, last
+
+
+@stage("branch", "counts", team=True, lanes=TILE_LANES)
 def mark_branches(
     item: int,
     worker: Worker,
     batch: Batch,
     ranges: np.ndarray,
     routes: Routes,
-    plans: np.ndarray,
     tiles: np.ndarray,
     use_default: int,
     branch: np.ndarray,
     counts: np.ndarray,
-    placed: np.ndarray,
 ) -> None:
     """An item is a tile of a node. Write each slot's branch, and add to the zeroed counts.
 
-    `ranges[feature, bin]` holds floats that bracket a bin's values, which settles most rows
-    without reading them. `placed` counts, by tile, the rows that each split decided.
+    The forks of `routes` are plans. A row's bin settles its branch, mostly without its value.
     """
-    plan, end = plans[tiles[item, OWNER]], tiles[item, END]
-    fork, tile = routes.forks[plan[NODE]], item - plan[FIRST_TILE]
-    threshold, brackets = fork["threshold"], ranges[fork["feature"]]
-    bins, own_counts = batch.bins[:, fork["feature"]], counts[plan[FIRST_COUNT] + tile :]
-    own_placed = placed[plan[FIRST_PLACED] + tile :]
-    two_way = rights = by_primary = 0
+    plan, end = routes.forks[tiles[item, OWNER]], tiles[item, END]
+    primary, n_tiles = routes.splits[plan["first_split"]], plan["n_tiles"]
+    first, last = doubtful_bins(ranges[plan["feature"]], plan["threshold"])
+    last_level_bin, if_missing = MAX_BINNED_LEVELS * (primary["kind"] == LEVELS), primary["missing"]
+    bins = batch.bins[:, plan["feature"]]
+    by_branch = counts[plan["first_count"] + item - plan["first_tile"] :]
+    by_test = by_branch[plan["n_branches"] * n_tiles :]
+    n_rows = rights = others = by_others = 0
     for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
         prefetch_row(bins, row_ahead(batch.bin_rows, slot))
-        b = bins[unsigned(batch.bin_rows[unsigned(slot)])]
-        low, high = brackets[b, 0], brackets[b, 1]
-        side, test = int(low > threshold), 0
-        if not max(low - threshold, threshold - high) > 0:
-            side, test = route(routes, fork, batch.columns, batch.rows[unsigned(slot)])
-            if test > 0:
-                team_add(own_placed, test * plan[N_TILES], 1)
-        by_primary += test == 0
-        branch[unsigned(slot)] = side if use_default or test != UNDECIDED else UNDECIDED
-        if side < 2:
-            two_way += 1
-            rights += side
-        else:
-            team_add(own_counts, side * plan[N_TILES], 1)
-    if tiles[item, BEGIN] + worker.lane < end:
-        team_add(own_counts, 0, two_way - rights)
-        team_add(own_counts, plan[N_TILES], rights)
-        team_add(own_placed, 0, by_primary)
+        b = int64(bins[unsigned(batch.bin_rows[unsigned(slot)])])
+        side = marked = (b > last) + (b == 0) * if_missing
+        if ((b - first) | (last - b) >= 0) | (side >> 1 != 0):
+            side = UNDECIDED
+            if 0 < b <= last_level_bin:
+                side = marked = branch_of_level(routes, plan["first_split"], b - 1)
+            if side == UNDECIDED:
+                side, test = route(routes, plan, batch.columns, batch.rows[unsigned(slot)])
+                marked = side if use_default or test != UNDECIDED else UNDECIDED
+                by_others += test != 0
+                if test > 0:
+                    team_add(by_test, test * n_tiles, 1)
+            if side > 1:
+                team_add(by_branch, side * n_tiles, 1)
+                side, others = 0, others + 1
+        branch[unsigned(slot)] = marked
+        n_rows, rights = n_rows + 1, rights + side
+    if n_rows:
+        team_add(by_branch, 0, n_rows - rights - others)
+        team_add(by_branch, n_tiles, rights)
+        team_add(by_test, 0, n_rows - by_others)
 
 
-@stage("cursors", "new_rows", team=True)
+@stage("new_rows", team=True, lanes=TILE_LANES)
 def move_rows(
     item: int,
     worker: Worker,
@@ -110,28 +141,23 @@ def move_rows(
     cursors: np.ndarray,
     new_rows: np.ndarray,
 ) -> None:
-    """An item is a tile as in `mark_branches`, and `cursors` the running sum of its counts.
+    """An item is a tile as in `mark_branches`, and `cursors` say where its counted rows start.
 
-    Each lane reserves its places in the first two branches at once.
+    The first two branches keep their rows in order. Later ones use up their cursors.
     """
-    plan = plans[tiles[item, OWNER]]
-    own = cursors[plan[FIRST_COUNT] + item - plan[FIRST_TILE] :]
-    first, end = tiles[item, BEGIN] + worker.lane, tiles[item, END]
-    if first >= end:
-        return
-    lefts = rights = 0
-    for slot in range(first, end, worker.lanes):
-        lefts += branch[unsigned(slot)] == 0
-        rights += branch[unsigned(slot)] == 1
-    left, right = team_add(own, 0, lefts), team_add(own, plan[N_TILES], rights)
-    for slot in range(first, end, worker.lanes):
-        side = int(branch[unsigned(slot)])
+    plan, end = plans[tiles[item, OWNER]], tiles[item, END]
+    own = cursors[plan["first_count"] + item - plan["first_tile"] :]
+    left, right = own[0], own[plan["n_tiles"]]
+    for start in range(tiles[item, BEGIN], end, worker.lanes):
+        slot = start + worker.lane
+        side = int64(branch[unsigned(slot)]) if slot < end else 2
+        before, moved = team_before(worker, 1 << 32 * side if side < 2 else 0)
         if side < 2:
-            new_rows[unsigned(left + side * (right - left))] = rows[unsigned(slot)]
-            left += 1 - side
-            right += side
-        else:
-            new_rows[team_add(own, side * plan[N_TILES], 1)] = rows[slot]
+            a, b = left + (before & LOW_HALF), right + (before >> 32)
+            new_rows[unsigned(a + side * (b - a))] = rows[unsigned(slot)]
+        elif slot < end:
+            new_rows[team_add(own, side * plan["n_tiles"], 1)] = rows[slot]
+        left, right = left + (moved & LOW_HALF), right + (moved >> 32)
 
 
 @stage("new_bins", team=True)

@@ -1,100 +1,119 @@
 """Trying every cut among a few rows: a small node, or a small segment.
 
-One thread sorts them in its scratch, which holds two sets of sums and then three lists.
+A team sorts them in its common memory, which holds three lists.
 """
 
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.gains import Best, Scope, nothing_yet, report, scope_of, try_cut
-from gputree.core.keys import HIGHEST, column_of, read_key
+from gputree.core.gains import Scope, nothing_yet, report, scope_of, try_cut
+from gputree.core.keys import HIGHEST, address_in, column_of, read_key
 from gputree.core.primitives import (
     Worker,
-    copy,
     count_below,
     own_sums,
+    prefetch,
+    team_add,
+    team_before,
+    team_sync,
     unsigned,
 )
+from gputree.core.stages.jobs import cap_of
 from gputree.core.sums import Batch, add_row, clear, n_words, prefetch_targets, takes_part
+from gputree.core.teams import LOW_HALF, SHEET_LANES, share_of, sums_before, team_best, total_sums
 
 
-def scratch_words(max_rows: int, words: int) -> int:
-    return 2 * words + 3 * (max_rows + 16)
+def common_words(max_rows: int) -> int:
+    return 3 * (max_rows + 16)
 
 
-def lists_in(scratch: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def lists_in(common: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Room for keys, their slots, and their order."""
-    start = 2 * words
-    size = (len(scratch) - start) // 3
-    return scratch[start:], scratch[start + size :], scratch[start + 2 * size :]
+    size = len(common) // 3
+    return common, common[size:], common[2 * size :]
+
+
+def order_keys(worker: Worker, keys: np.ndarray, order: np.ndarray, n: int) -> None:
+    """Put the position of each of the first n keys, by rank, in the low halves of `order`."""
+    for i in range(worker.lane, 16, worker.lanes):
+        keys[unsigned(n + i)] = HIGHEST
+    for i in range(worker.lane, n, worker.lanes):
+        order[unsigned(i)] = 0
+    team_sync()
+    # Counting smaller keys is quadratic, but has no branch to mispredict. Equal keys queue up,
+    # and the high half of `order[rank]` counts them.
+    for i in range(worker.lane, n, worker.lanes):
+        rank, key = 0, keys[unsigned(i)]
+        for start in range(0, n, 16):
+            rank += count_below(keys, start, key)
+        team_add(order, rank + (team_add(order, rank, 1 << 32) >> 32), i)
+    team_sync()
 
 
 def scan_sorted(
-    batch: Batch, node: int, scope: Scope, upto: np.ndarray, scratch: np.ndarray, n: int
-) -> Best:
-    """The best cut after one of the first n listed rows. `upto` holds what precedes them."""
-    keys, slots, order = lists_in(scratch, scope.words)
-    for i in range(16):
-        keys[unsigned(n + i)] = HIGHEST
-    for i in range(n):
-        order[unsigned(i)] = 0
-    # Counting smaller keys is quadratic, but has no branch to mispredict. Equal keys queue up:
-    # the high half of `order[rank]` counts them, and the low half is that place's row.
-    for i in range(n):
-        rank = 0
-        for start in range(0, n, 16):
-            rank += count_below(keys, start, keys[unsigned(i)])
-        place = rank + (order[unsigned(rank)] >> 32)
-        order[unsigned(rank)] += 1 << 32
-        order[unsigned(place)] += i
-    best, frame = nothing_yet(), batch.frames[node]
-    for place in range(n):
-        i = unsigned(order[unsigned(place)] & 0xFFFFFFFF)
+    worker: Worker, batch: Batch, node: int, scope: Scope, start: np.ndarray, n: int, find: np.void
+) -> None:
+    """Report the best cut after one of the first n listed rows. `start` precedes them."""
+    keys, slots, order = lists_in(worker.common)
+    order_keys(worker, keys, order, n)
+    upto, frame = own_sums(worker.scratch, 0, scope.words), batch.frames[node]
+    first, end = share_of(worker, n)
+    clear(upto, scope.words)
+    for place in range(first, end if worker.lanes > 1 else first):
+        add_row(upto, batch, frame, slots[unsigned(order[unsigned(place)] & LOW_HALF)])
+    sums_before(worker, upto, start, scope.words)
+    best = nothing_yet()
+    for place in range(first, end):
+        i = unsigned(order[unsigned(place)] & LOW_HALF)
         add_row(upto, batch, frame, slots[i])
-        after = keys[unsigned(order[unsigned(min(place + 1, n - 1))] & 0xFFFFFFFF)]
+        after = keys[unsigned(order[unsigned(min(place + 1, n - 1))] & LOW_HALF)]
         if after != keys[i] or place == n - 1:
             best = try_cut(best, scope, upto, keys[i], after if batch.exact else keys[i])
-    return best
+    best, wins = team_best(worker, best)
+    if wins:
+        report(find, best, scope)
 
 
-@stage("finds")
+@stage("grid", team=True, lanes=SHEET_LANES)
 def scan_nodes(
     item: int,
     worker: Worker,
     batch: Batch,
-    nodes: np.ndarray,
-    spans: np.ndarray,
+    questions: np.ndarray,
     caps: np.ndarray,
-    finds: np.ndarray,
+    n_levels: np.ndarray,
+    grid: np.ndarray,
 ) -> None:
-    """An item is a cell of `caps` and `finds`, which are (nodes, features). Cap 0 skips it."""
-    at, feature, words = item // caps.shape[1], item % caps.shape[1], n_words(batch)
-    if caps[at, feature] == 0:
+    """An item is a cell of the grid. Those of categories are left alone."""
+    at, feature, words = item // grid.shape[1], item % grid.shape[1], n_words(batch)
+    cap, question = cap_of(questions, caps, at, feature), questions[at]
+    if cap == 0 or n_levels[feature]:
         return
-    node, column = nodes[at], column_of(batch.columns, feature)
-    upto, missing = own_sums(worker.scratch, 0, words), own_sums(worker.scratch, 1, words)
-    keys, slots, _ = lists_in(worker.scratch, words)
+    node, column, end = question["node"], column_of(batch.columns, feature), question["end"]
+    missing, (keys, slots, _) = own_sums(worker.scratch, 1, words), lists_in(worker.common)
     clear(missing, words)
     n = 0
-    for slot in range(spans[at, 0], spans[at, 1]):
-        if takes_part(batch, slot):
-            row = batch.rows[unsigned(slot)]
+    for start in range(question["begin"], end, worker.lanes):
+        slot, key, present = start + worker.lane, 0, False
+        if slot < end and takes_part(batch, slot):
             if batch.exact:
-                key, present = read_key(column, row)
+                key, present = read_key(column, batch.rows[unsigned(slot)])
             else:
                 b = batch.bins[batch.bin_rows[slot], feature]
                 key, present = batch.cuts[feature, b], b != 0
-            if present:
-                keys[unsigned(n)], slots[unsigned(n)] = key, slot
-                n += 1
-            else:
+            if not present:
                 add_row(missing, batch, batch.frames[node], slot)
-    copy(upto, missing, words)
-    scope = scope_of(batch, node, missing, caps[at, feature])
-    report(finds[at, feature], scan_sorted(batch, node, scope, upto, worker.scratch, n), scope)
+        before, listed = team_before(worker, int(present))
+        if present:
+            keys[unsigned(n + before)], slots[unsigned(n + before)] = key, slot
+        n += listed
+    if n < end - question["begin"]:
+        total_sums(worker, missing, words)
+    scope = scope_of(batch, node, missing, cap)
+    scan_sorted(worker, batch, node, scope, missing, n, grid[at, feature])
 
 
-@stage("finds")
+@stage("finds", team=True, lanes=2 * SHEET_LANES)
 def scan_segments(
     item: int,
     worker: Worker,
@@ -105,16 +124,14 @@ def scan_segments(
     finds: np.ndarray,
 ) -> None:
     """An item is a segment, and its find is the best cut in it."""
-    segment, words = segments[item], n_words(batch)
+    segment, (keys, slots, _) = segments[item], lists_in(worker.common)
     node, column = segment["node"], column_of(batch.columns, segment["feature"])
-    keys, slots, _ = lists_in(worker.scratch, words)
-    n = segment["end"] - segment["begin"]
-    for i in range(n):
+    n, context = segment["end"] - segment["begin"], contexts[segment["context"]]
+    for i in range(worker.lane, n, worker.lanes):
         slot = slots[unsigned(i)] = members[unsigned(segment["begin"] + i)]
-        row = batch.rows[unsigned(slot)]
-        prefetch_targets(batch, row)
-        keys[unsigned(i)] = read_key(column, row)[0]
-    upto = own_sums(worker.scratch, 0, words)
-    copy(upto, contexts[segment["context"], 1], words)
-    scope = scope_of(batch, node, contexts[segment["context"], 0], segment["cap"])
-    report(finds[item], scan_sorted(batch, node, scope, upto, worker.scratch, n), scope)
+        prefetch(address_in(column, batch.rows[unsigned(slot)]))
+        prefetch_targets(batch, batch.rows[unsigned(slot)])
+    for i in range(worker.lane, n, worker.lanes):
+        keys[unsigned(i)] = read_key(column, batch.rows[unsigned(slots[unsigned(i)])])[0]
+    scope = scope_of(batch, node, context[0], segment["cap"])
+    scan_sorted(worker, batch, node, scope, context[1], n, finds[segment["origin"]])

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gputree.core.gains import FIND
+from gputree.core.gains import PICK
 from gputree.core.primitives import MANY_TARGETS
 from gputree.core.protocol import SplitRules
-from gputree.core.ranges import batches, expand
+from gputree.core.ranges import batches, expand, starts_of
 from gputree.core.splits import Splits
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
-from gputree.core.stages.tiles import tile
 from gputree.core.sums import N_BINS
 from gputree.engine.frontier import DeviceFrontier
 from gputree.engine.search import Picks
 from gputree.engine.thresholds import splits_of
+from gputree.engine.tiles import tile
 from gputree.linear.parts import Axes, Terms
 from gputree.linear.protocol import INTERACTION, MEAN, TIE, Wanted
 from gputree.linear.stages.cuts import (
@@ -114,7 +114,7 @@ class Proposer:
         sample = INTERACTION_SAMPLE_ROWS if first == INTERACTION else SAMPLE_ROWS
         records = _node_records(frontier, design, wanted, sample)
         sheets = device.zeros((n, width, N_BINS, words), np.int64)
-        tiles, _ = tile(nodes.spans[wanted.node], device.sizes.team_rows)
+        tiles = tile(nodes.spans[wanted.node], device.sizes.team_rows).table
         n_groups = -(-width // max(1, GROUP_BYTES // (N_BINS * words * 8)))
         places = np.where(wanted.features[:, self._binned], np.arange(width), -1)
         drawn = np.sort(places, axis=1)[:, ::-1].copy()
@@ -143,14 +143,15 @@ class Proposer:
             return Splits()
         n_levels, default = self._n_levels[best.feature], best.cut["default"]
         branches = np.where(best.branches > 0, best.branches - 1, default[:, None])
-        finds = np.zeros(len(default), FIND)
-        finds["cut"] = self._cuts[best.feature, best.cut["bin"]]
+        finds = np.zeros(len(default), PICK)
+        finds["node"], finds["feature"] = best.node, best.feature
+        keys = self._cuts[best.feature, best.cut["bin"]]
+        finds["cut"] = np.where(n_levels > 0, starts_of(n_levels), keys)
         finds["after"] = np.where(n_levels > 0, n_levels, finds["cut"])
         finds["missing"] = np.where(n_levels > 0, branches[:, 0], best.cut["missing"])
         level, owner = expand(0 * n_levels, n_levels), np.arange(len(default)).repeat(n_levels)
         levels = np.column_stack([level, branches[owner, level + 1]]).astype(np.int32)
-        picks = Picks(best.node, best.feature, default, default, finds, levels)
-        splits = splits_of(frontier.nodes, picks)
+        splits = splits_of(frontier.nodes, Picks(finds, levels))
         splits.table["default"] = default
         return splits
 

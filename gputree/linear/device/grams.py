@@ -5,8 +5,9 @@ import numpy as np
 from gputree.core.ranges import starts_of
 from gputree.core.routing import routes_of
 from gputree.core.splits import Splits
-from gputree.core.stages.tiles import OWNER, by_span, tile
+from gputree.core.stages.tiles import OWNER, by_span
 from gputree.engine.nodes import Nodes, spans_of
+from gputree.engine.tiles import tile
 from gputree.linear.protocol import N_CANDIDATES, Sides
 from gputree.linear.stages.design import Design
 from gputree.linear.stages.grams import N_CELLS, SQUARE, mark_cells, sum_sides, sum_squares
@@ -44,7 +45,7 @@ def sides_of(nodes: Nodes, design: Design, which: np.ndarray, candidates: Splits
     per_cell = counts[:, :N_CELLS].ravel()
     cells = np.flatnonzero(per_cell)
     max_tiles = min(MAX_TILES, max(1, PARTIAL_BYTES // (8 * width**2)))
-    tiles, _ = tile(spans_of(per_cell)[cells], max(LEAST_TILE_ROWS, -(-n_rows // max_tiles)))
+    tiles = tile(spans_of(per_cell)[cells], max(LEAST_TILE_ROWS, -(-n_rows // max_tiles))).table
     corners = SQUARE * np.argwhere(np.tri(width // SQUARE))
     partial = device.zeros((len(tiles), width, width), np.float64)
     work = 3 * n_rows * len(corners)

@@ -7,8 +7,9 @@ import numpy as np
 
 from gputree.core.keys import FLOAT64, HIGHEST, LOWEST, values_of
 from gputree.core.splits import Splits
-from gputree.core.stages.tiles import by_span, tile
+from gputree.core.stages.tiles import by_span
 from gputree.engine.backend import DeviceBackend
+from gputree.engine.tiles import tile
 from gputree.linear.device.cuts import Proposer
 from gputree.linear.device.grams import sides_of
 from gputree.linear.device.thresholds import moved_thresholds
@@ -43,7 +44,7 @@ class DeviceRows:
         values = np.empty((n_features + 2, len(sample)))
         nodes.launch(read_rows, len(sample), sample, values, work=3 * values.size)
         n = int(nodes.sizes[0])
-        tiles, _ = tile(nodes.spans, max(4 * BLOCK, n // 1024))
+        tiles = tile(nodes.spans, max(4 * BLOCK, n // 1024)).table
         low, high = (np.full((len(tiles), n_features), key) for key in (HIGHEST, LOWEST))
         nodes.launch(find_finite_extremes, len(tiles), tiles, low, high, work=2 * n * n_features)
         low, high = values_of(low.min(axis=0), FLOAT64), values_of(high.max(axis=0), FLOAT64)
@@ -67,7 +68,7 @@ class DeviceRows:
 
     def visit(self, frontier: Any, formulas: np.ndarray) -> np.ndarray:
         nodes, design = frontier.nodes, self._design
-        tiles, counts, n_rows = nodes.tiles(slice(None))
+        tiles, counts, n_rows = nodes.tiles()
         keys = np.tile([HIGHEST, LOWEST], (len(tiles), 1))
         work = n_rows * (4 + design.n_axes)
         nodes.launch(write_residuals, len(tiles), design, formulas, tiles, keys, work=work)
@@ -97,7 +98,7 @@ class DeviceRows:
     def error_sums(self, low: float, high: float) -> np.ndarray:
         nodes, n, units = self._nodes, self._n_rows, self._design.units
         self._device.launch(average, n_blocks(n), self._n_members, low, high, self._total, work=n)
-        tiles, _ = tile(nodes.spans, BLOCK)
+        tiles = tile(nodes.spans, BLOCK).table
         sums = np.zeros((len(tiles), N_ERROR_SUMS))
         nodes.launch(sum_fit, len(tiles), units, self._total, tiles, sums, work=5 * n)
         return sums.sum(axis=0)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from gputree.core.gains import FIND
+from gputree.core.gains import PICK
 from gputree.core.keys import HIGHEST, LOWEST, values_of
 from gputree.core.splits import Splits, no_levels
-from gputree.core.stages.tiles import tile
 from gputree.core.sums import N_BINS
 from gputree.engine.nodes import Nodes
 from gputree.engine.search import Picks
 from gputree.engine.thresholds import splits_of
+from gputree.engine.tiles import tile
 from gputree.linear.stages.design import Design
 from gputree.linear.stages.thresholds import COUNT, FIRST_KEY, LAST_KEY, LOSS, WINDOW, fill_slices
 
@@ -34,7 +34,7 @@ def moved_thresholds(
     windows["scale"] = windows["limit"] / np.maximum(sse, 1e-280)
 
     # For each split: COUNT and LOSS before its window, and the best cut so far.
-    before, finds = np.zeros((len(table), 2), np.int64), np.zeros(len(table), FIND)
+    before, finds = np.zeros((len(table), 2), np.int64), np.zeros(len(table), PICK)
     loss, active = np.zeros(len(table), np.int64), np.arange(len(table))
     for step in range(MAX_PASSES):
         slices = _slices(nodes, design, node[active], windows[active], changes[active])
@@ -61,9 +61,8 @@ def moved_thresholds(
             break
 
     at = np.flatnonzero(loss < present_loss)
-    finds["missing"] = table["missing"]
-    picks = Picks(node[at], feature[at], at, at, finds[at], no_levels())
-    moved = splits_of(nodes, picks)
+    finds["node"], finds["feature"], finds["missing"] = node, feature, table["missing"]
+    moved = splits_of(nodes, Picks(finds[at], no_levels()))
     moved.table["default"] = table["default"][at]
     moved.table["gain"] = ((present_loss - loss) / windows["scale"])[at]
     return moved
@@ -73,7 +72,7 @@ def _slices(
     nodes: Nodes, design: Design, which: np.ndarray, windows: np.ndarray, changes: np.ndarray
 ) -> np.ndarray:
     slices = np.tile([0, 0, HIGHEST, LOWEST], (len(which), N_BINS, 1))
-    tiles, _ = tile(nodes.spans[which], nodes.device.sizes.team_rows)
+    tiles = tile(nodes.spans[which], nodes.device.sizes.team_rows).table
     work = nodes.sizes[which].sum() * (4 + design.n_axes * (windows["density"][0] == 0))
     nodes.launch(fill_slices, len(tiles), design, windows, changes, tiles, slices, work=work)
     return slices

@@ -12,11 +12,11 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.keys import float_key
 from gputree.core.primitives import Worker, add, nearest, prefetch_row, team_add_sums, unsigned
-from gputree.core.stages.tally import heap_sort
 from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER
 from gputree.core.sums import N_BINS, Batch, clear
 from gputree.linear.protocol import KINK, MEAN, SHRINK, SLOPE_SHRINK
 from gputree.linear.stages.design import Design, prefetch_design, target_of, weight_of
+from gputree.linear.stages.heap import heap_sort
 
 COUNT, WEIGHT, TARGET, RESIDUAL, PRODUCTS = range(5)
 
