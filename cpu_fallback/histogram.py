@@ -5,6 +5,8 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.device import Device
 from gputree.core.primitives import (
+    MANY_TARGETS,
+    MODE,
     Worker,
     add,
     copy,
@@ -16,6 +18,7 @@ from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PARENT, P
 from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
 from gputree.core.sums import (
     N_BINS,
+    SHEET_ROWS,
     Batch,
     clear,
     n_words,
@@ -23,6 +26,7 @@ from gputree.core.sums import (
     set_row,
     takes_part,
 )
+from gputree.cpu_fallback.vectors import add_four_at
 
 # A thread fills this much histogram at a time, which should stay in its second-level cache.
 GROUP_BYTES = 512 << 10
@@ -120,11 +124,23 @@ def fill_histograms(
         if takes_part(batch, slot):
             set_row(own, batch, frame, slot)
             cells = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])][first_feature + low :]
-            for feature in range(high - low):
-                add(sheets[unsigned(feature), cells[unsigned(feature)]], own, 1, words)
+            if MODE == MANY_TARGETS:
+                for feature in range(high - low):
+                    add(sheets[unsigned(feature), cells[unsigned(feature)]], own, 1, words)
+            else:
+                add_to_sheets(sheets, cells, high - low, own)
     if tiles[at, END] - tiles[at, BEGIN] == task[END_SLOT] - task[FIRST_SLOT]:
         for feature in range(low, high):
             finish_sheet(batch, worker, task, first_feature, feature, pool)
+
+
+def add_to_sheets(sheets: np.ndarray, cells: np.ndarray, n: int, sums: np.ndarray) -> None:
+    """The innermost loop for one target, unrolled and with constant strides."""
+    for first in range(0, n - 3, 4):
+        for k in range(4):
+            add_four_at(sheets, (first + k) * SHEET_ROWS + cells[unsigned(first + k)], sums)
+    for feature in range(n & -4, n):
+        add_four_at(sheets, feature * SHEET_ROWS + cells[unsigned(feature)], sums)
 
 
 @stage("pool")

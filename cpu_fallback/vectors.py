@@ -21,7 +21,8 @@ register_model(FourDoubles)(lambda manager, kind: models.PrimitiveModel(manager,
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any, n: int) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), ir.VectorType(I64, n).as_pointer())
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), n)
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
 def _four_at(context: Any, builder: Any, signature: Any, arguments: Any, which: int) -> Any:
@@ -51,18 +52,41 @@ def copy_four(_: Any, to: Any, sums: Any, words: Any) -> Any:
 
 
 @intrinsic
+def add_four_at(_: Any, array: Any, index: Any, sums: Any) -> Any:
+    """Add to the index-th four words of a contiguous array."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target = builder.gep(_four_at(context, builder, signature, arguments, 0), [arguments[1]])
+        more = builder.load(_four_at(context, builder, signature, arguments, 2), align=8)
+        builder.store(builder.add(builder.load(target, align=8), more), target, 8)
+
+    return types.void(array, types.int64, sums), lower
+
+
+@intrinsic
 def count_below(_: Any, array: Any, start: Any, key: Any) -> Any:
-    """How many of array.flat[start : start + 16] are less than the key, for contiguous int64."""
+    """How many of array.flat[start : start + 16] are less than the key, for contiguous integers."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 16)
-        keys = ir.Constant(ir.VectorType(I64, 16), ir.Undefined)
+        keys = ir.Constant(ir.VectorType(arguments[2].type, 16), ir.Undefined)
         for lane in range(16):
             keys = builder.insert_element(keys, arguments[2], cgutils.int32_t(lane))
-        below = builder.icmp_signed("<", builder.load(values, align=8), keys)
+        below = builder.icmp_signed("<", builder.load(values, align=4), keys)
         return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), I64))
 
-    return types.int64(array, types.int64, types.int64), lower
+    return types.int64(array, types.int64, array.dtype), lower
+
+
+@intrinsic
+def narrow_key(_: Any, x: Any) -> Any:
+    """As `keys.float_key`, but an int32 for a float32. -0.0 comes just before 0.0."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], cgutils.int32_t)
+        return builder.xor(bits, builder.lshr(builder.ashr(bits, bits.type(31)), bits.type(1)))
+
+    return types.int32(types.float32), lower
 
 
 @intrinsic

@@ -69,7 +69,7 @@ def build_histograms(
     eights = GpuArray(bins, bins.address, (len(bins), bins.shape[1] // 8), np.dtype(np.int64))
     if len(tiles.table) > len(tasks):
         places = tasks[tiles.counts > 1, PLACE]
-        sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * pool.shape[3])
+        sheets = pool.reshape(pool.shape[0], pool.shape[1], pool.shape[2] * pool.shape[3])
         device.launch(clear_sheet, len(places) * pool.shape[1], places, sheets)
     device.launch(
         add_tile,

@@ -98,7 +98,7 @@ class Device(Protocol):
         """
 
     def bin_rows(self, columns: Array, cuts: Array, bins: Array, mixed: Array) -> None:
-        """Fill `bins` and the zeroed `mixed`, as `Batch` describes them."""
+        """Fill `bins`, and add to the marks in `mixed`, as `Batch` describes them."""
 
     def histogram_tile_rows(self, n_rows: int, pool: Array) -> int:
         """The size of tile in which to give `build_histograms` this many rows."""
@@ -110,5 +110,5 @@ class Device(Protocol):
 
         It gets the cumulative sums of the rows in slots begin to end, in that node's frame. If
         parent is not negative, they are also taken from `pool[parent]`.
-        pool: int64 (places, features from `first`, bins, words).
+        pool: int64 (places, features from `first`, SHEET_ROWS, words).
         """

@@ -31,6 +31,9 @@ COUNT, WEIGHT, SQUARES, SUMS = range(4)
 WEIGHT_ROOT, SCALE, CENTRES = range(3)
 
 N_BINS = 256
+# Rows in a feature's sheet. With a power of two, one bin of every feature would fall in the same
+# set of a CPU's cache, and a table with many missing values would take six times as long.
+SHEET_ROWS = N_BINS + 2
 
 
 class Batch(NamedTuple):

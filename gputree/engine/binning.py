@@ -38,15 +38,13 @@ def bin_table(
     n_levels = columns.n_levels.astype(np.int64)
     levels = device.put(n_levels)
     cuts, rows = device.empty((len(storage), N_BINS), np.int64), _sample(targets, peers)
+    mixed = device.zeros(cuts.shape, np.uint8)
     step = max(1, plan.pool // (8 * peers.total(len(rows))))
     for start in range(0, len(storage), step):
         some = slice(start, start + step)
-        _choose_cuts(device, peers, on_device[some], levels[some], rows, cuts[some])
+        _choose_cuts(device, peers, on_device[some], levels[some], rows, cuts[some], mixed[some])
     allocate = device.far_empty if plan.far_bins else device.empty
-    bins, mixed = (
-        allocate(bins_shape(device, columns), np.uint8),
-        device.zeros(cuts.shape, np.uint8),
-    )
+    bins = allocate(bins_shape(device, columns), np.uint8)
     device.bin_rows(on_device, cuts, bins, mixed)
     if peers.size > 1:
         mixed = device.put(peers.combine(np.maximum, device.get(mixed)))
@@ -80,6 +78,7 @@ def _choose_cuts(
     n_levels: Array,
     rows: np.ndarray,
     cuts: Array,
+    mixed: Array,
 ) -> None:
     n_features = len(n_levels)
     keys = device.empty((n_features, len(rows)), np.int64)
@@ -89,4 +88,4 @@ def _choose_cuts(
     if peers.size > 1:
         keys = device.put(np.hstack(peers.gather(device.get(keys))))
     device.sort(keys)
-    device.launch(choose_cuts, n_features, keys, n_levels, cuts, work=2 * work)
+    device.launch(choose_cuts, n_features, keys, n_levels, cuts, mixed, work=2 * work)

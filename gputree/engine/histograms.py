@@ -12,7 +12,7 @@ from gputree.backends import on_host
 from gputree.core.device import Device
 from gputree.core.inputs import Array
 from gputree.core.stages.histogram import END_SLOT, FIRST_SLOT, FRAME, PARENT, PLACE
-from gputree.core.sums import N_BINS
+from gputree.core.sums import SHEET_ROWS
 from gputree.engine.nodes import Nodes
 from gputree.engine.sharing import build_shared_histograms
 from gputree.engine.tiles import tile
@@ -39,7 +39,7 @@ class Built(NamedTuple):
     """The histograms of some nodes, for as many features as fit in the pool."""
 
     features: slice
-    sheets: Array  # (sheets, N_BINS, words), by place and then by feature
+    sheets: Array  # (sheets, SHEET_ROWS, words), by place and then by feature
     sheets_per_place: int
 
 
@@ -55,10 +55,10 @@ class Pool:
 
     @cached_property
     def _array(self) -> Array:
-        n_sheets = max(1, self.budget // (N_BINS * self.words * 8))
+        n_sheets = max(1, self.budget // (SHEET_ROWS * self.words * 8))
         width = min(self.n_features, n_sheets)
         n_places = min(n_sheets // width, 2 * self.max_nodes + 1)
-        return self.device.empty((n_places, width, N_BINS, self.words), np.int64)
+        return self.device.empty((n_places, width, SHEET_ROWS, self.words), np.int64)
 
     def chunks(
         self, nodes: Nodes, which: np.ndarray, inherited: Inheritance, keep: bool, kept: np.ndarray
@@ -84,7 +84,7 @@ class Pool:
 
     def _build(self, nodes: Nodes, tasks: np.ndarray) -> Iterator[Built]:
         pool, (n_places, width) = self._array, self._array.shape[:2]
-        sheets = pool.reshape(n_places * width, N_BINS, self.words)
+        sheets = pool.reshape(n_places * width, SHEET_ROWS, self.words)
         n_rows = int((tasks[:, END_SLOT] - tasks[:, FIRST_SLOT]).sum())
         tiles = tile(
             nodes.spans, self.device.histogram_tile_rows(n_rows, pool), tasks[:, SOURCE].copy()

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from gputree.core.device import Device
 from gputree.core.inputs import MAX_ROWS, Array, Columns, Targets
 from gputree.core.peers import Peers
-from gputree.core.sums import N_BINS, SUMS
+from gputree.core.sums import N_BINS, SHEET_ROWS, SUMS
 
 # A row in a node costs its number in the root, twice more while it moves, and its branch. If one
 # bin holds all of a node's rows, each also needs a place in two lists of survivors and a byte.
@@ -64,7 +64,7 @@ def plan_budget(
     copies, bins, cuts = _table_bytes(device, columns)
     rows = targets.n_usable * (BYTES_PER_SLOT + BYTES_PER_SURVIVOR)
     arrays = (targets.values, targets.weights)
-    sheet = N_BINS * (SUMS + targets.values.shape[1]) * 8
+    sheet = SHEET_ROWS * (SUMS + targets.values.shape[1]) * 8
     least = (
         cuts + 4 * sheet + sum(a.nbytes for a in arrays if a is not None and not device.holds(a))
     )

@@ -21,7 +21,7 @@ from gputree.core.stages.sharing import (
 )
 from gputree.core.stages.tally import Tally
 from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
-from gputree.core.sums import COUNT, N_BINS
+from gputree.core.sums import COUNT, SHEET_ROWS
 from gputree.engine.nodes import Nodes, read_only, spans_of
 from gputree.engine.tiles import tile
 
@@ -36,7 +36,7 @@ def build_shared_histograms(
     own[:, PARENT] = -1
     device.build_histograms(nodes.batch, own, tiles, features.start, pool, nodes.mode)
     offsets = np.append(0, device.get(nodes.table.n_bins[features]).cumsum() * nodes.words)
-    sheets = pool.reshape(pool.shape[0], pool.shape[1], N_BINS * nodes.words)
+    sheets = pool.reshape(pool.shape[0], pool.shape[1], SHEET_ROWS * nodes.words)
     packed = np.empty((len(tasks), offsets[-1]), np.int64)
     n_items, work = len(tasks) * (len(offsets) - 1), packed.size / 2
     device.launch(pack_sheets, n_items, tasks, offsets, sheets, packed, work=work)

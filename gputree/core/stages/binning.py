@@ -4,7 +4,7 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.keys import HIGHEST, LOWEST, column_of, float_key, read_key, value_of
-from gputree.core.primitives import Worker, team_before, unsigned
+from gputree.core.primitives import Worker, team_before, team_sync, unsigned
 from gputree.core.sums import N_BINS
 from gputree.core.teams import TILE_LANES, share_of, team_total
 
@@ -27,15 +27,23 @@ def read_sample(
         keys[feature, i] = key if present else HIGHEST
 
 
-@stage("cuts", team=True, lanes=TILE_LANES)
+@stage("cuts", "mixed", team=True, lanes=TILE_LANES)
 def choose_cuts(
-    item: int, worker: Worker, samples: np.ndarray, n_levels: np.ndarray, cuts: np.ndarray
+    item: int,
+    worker: Worker,
+    samples: np.ndarray,
+    n_levels: np.ndarray,
+    cuts: np.ndarray,
+    mixed: np.ndarray,
 ) -> None:
     """An item is a feature, whose sorted sample is shared out among bins of about equal size.
 
     Each value makes a claim, and a cut falls wherever the running claims pass a whole `unit`.
     A value gets a bin to itself if it is common, or if there are bins enough for all. Bins
     narrow towards both ends, where the bound is at its weakest.
+
+    Where the values are very few or mostly distinct, little is lost by marking every bin as mixed
+    that could be, which spares looking.
     """
     own, levels = cuts[item], min(n_levels[item], MAX_BINNED_LEVELS)
     for b in range(worker.lane, N_BINS, worker.lanes):
@@ -66,6 +74,15 @@ def choose_cuts(
         while claimed >= (b + 1) * unit:
             b += 1
             own[b] = sample[i] - (claimed >= (b + 1) * unit)
+    team_sync()
+    if 2 * n_values <= N_CUTS or 2 * n_values > n:
+        for b in range(1 + worker.lane, N_BINS, worker.lanes):
+            mixed[item, b] = holds_several(own, b)
+
+
+def holds_several(cuts: np.ndarray, b: int) -> bool:
+    """Whether more than one key belongs in bin b, which is not 0."""
+    return cuts[b] > cuts[b - 1] and cuts[b] - 1 >= cuts[b - 1] + (b > 1)
 
 
 def claim(sample: np.ndarray, n: int, i: int, unit: int, common: int) -> int:

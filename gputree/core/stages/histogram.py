@@ -19,7 +19,7 @@ from gputree.core.gains import (
     sides,
     try_cut,
 )
-from gputree.core.primitives import Worker, add, copy, own_sums, team_sync, unsigned
+from gputree.core.primitives import Worker, add, copy, own_sums, prefetch_row, team_sync, unsigned
 from gputree.core.sums import COUNT, Batch, clear, n_words
 from gputree.core.teams import SHEET_LANES, share_of, sums_before, team_best, team_total
 
@@ -132,6 +132,9 @@ def search_sheets(
     scope = scope_of(batch, job["node"], contexts[job["context"], 0], job["cap"])
     last = (batch.n_bins[job["feature"]] if whole else len(sheet)) - 1
     step = stretch_of(last)
+    following = sheets[min((job["sheet"] if whole else item) + 1, len(sheets) - 1)]
+    for b in range(0, last + step, step):
+        prefetch_row(following, b)
     first, end = share_of(worker, STRETCHES)
     first, end = min(first * step, last), min(end * step, last)
     hopeful = hopeful_stretches(scope, sheet, first, end, step, floor * (1 - MARGIN))

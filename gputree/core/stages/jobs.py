@@ -8,7 +8,7 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.gains import copy_find, gain, scope_of, sides
 from gputree.core.keys import HIGHEST, LOWEST
-from gputree.core.primitives import Worker, team_largest, unsigned
+from gputree.core.primitives import Worker, prefetch_row, team_largest, unsigned
 from gputree.core.protocol import TIE
 from gputree.core.stages.histogram import WHOLE_FEATURE, stretch_of
 from gputree.core.sums import COUNT, Batch
@@ -60,8 +60,10 @@ def open_jobs(
     if cap:
         sheet, last = sheets[index], batch.n_bins[feature] - 1
         scope, step = scope_of(batch, question["node"], sheet[0], cap), stretch_of(last)
+        following = sheets[min(index + 1, len(sheets) - 1)]
         for way in range(scope.ways):
             for end in range((worker.lane + 1) * step, last + step, worker.lanes * step):
+                prefetch_row(following, end)
                 upto = sheet[unsigned(min(end, last))]
                 n_left, n_right = sides(scope, upto, way, COUNT)
                 best = max(best, gain(scope, upto, way) * (min(n_left, n_right) >= scope.min_leaf))
