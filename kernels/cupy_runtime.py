@@ -74,14 +74,15 @@ class CupyRuntime:
                 self._upload_in_parallel(address, data)
             elif data.nbytes:
                 # From pageable memory, this returns once the driver has its own copy.
+                # Given an array of one element, it would take that element for the address.
                 data, stream = np.ascontiguousarray(data), get_current_stream().ptr
-                _check(driver.cuMemcpyHtoDAsync(address, data, data.nbytes, stream))
+                _check(driver.cuMemcpyHtoDAsync(address, data.ctypes.data, data.nbytes, stream))
 
     def download(self, address: int, data: np.ndarray) -> None:
         with self._current():
             stream = get_current_stream()
             if data.nbytes:
-                _check(driver.cuMemcpyDtoHAsync(data, address, data.nbytes, stream.ptr))
+                _check(driver.cuMemcpyDtoHAsync(data.ctypes.data, address, data.nbytes, stream.ptr))
             stream.synchronize()
 
     def adopt(self, array: Any) -> GpuArray:
