@@ -25,6 +25,9 @@ STAGING_BYTES = 16 << 20
 STAGING_THREADS = 8
 MAX_PARAMETER_BYTES = 4096
 
+# Threads that need the same kernel would otherwise each compile it.
+_compiling = threading.Lock()
+
 
 class _Parameters(threading.local):
     """Room for a launch's words, and the pointer to each that the driver takes."""
@@ -111,7 +114,9 @@ class CupyRuntime:
 
     def _load(self, kernel: Kernel) -> tuple[Any, int]:
         """What keeps the kernel loaded, and its handle."""
-        function = cupy.RawModule(path=str(self._cubin(kernel))).get_function(ENTRY)
+        with _compiling:
+            path = self._cubin(kernel)
+        function = cupy.RawModule(path=str(path)).get_function(ENTRY)
         function.max_dynamic_shared_size_bytes = self.card.shared_bytes - function.shared_size_bytes
         return self._functions.setdefault(kernel, (function, function.kernel.ptr))
 
