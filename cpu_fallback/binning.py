@@ -1,6 +1,6 @@
 """Turning every cell into its bin."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from gputree.cpu_fallback.vectors import narrow_key
 BLOCK = 256
 CACHE_LINE = 64
 NARROW_LOWEST = -(2**31)
+
+int32: Any = np.int32
 
 
 class Search(NamedTuple):
@@ -116,7 +118,7 @@ def bin_float32(
         key = keys[unsigned(i)] = narrow_key(x) if x == x else NARROW_LOWEST
         lowest = min(lowest, key)
     for i in range(n):
-        key = np.int32(keys[unsigned(i)])
+        key = int32(keys[unsigned(i)])
         start = 16 * count_below(cuts, N_BINS, key)
         target[unsigned(i)] = start + count_below(cuts, start, key)
     return lowest != NARROW_LOWEST

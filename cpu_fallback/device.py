@@ -10,10 +10,11 @@ from gputree.core.compiling import Stage
 from gputree.core.device import Sizes
 from gputree.core.inputs import MAX_ROWS, Array, on_gpu, to_host
 from gputree.core.scratch import scratch_array, scratch_space
+from gputree.core.stages.partition import mark_branches
 from gputree.core.stages.predict import BLOCK, find_leaves
 from gputree.core.stages.refine import collect
 from gputree.core.stages.tiles import Tiles
-from gputree.cpu_fallback import binning, histogram, memory, predict, refine, threads
+from gputree.cpu_fallback import binning, histogram, memory, partition, predict, refine, threads
 from gputree.cpu_fallback.binning import CACHE_LINE
 
 # `python -m bench sizes` times other values.
@@ -22,14 +23,18 @@ SIZES = Sizes(
     sorted_segment_rows=128,
     zoom_bins=65,
     kept_histogram_rows=512,
-    tile_rows=16_384,
+    tile_rows=2048,
     team_rows=MAX_ROWS,
     batch_bytes=16 << 20,
     bin_alignment=1,
 )
 
 # Stages that have a version tuned for a CPU, with the scratch that it needs.
-FASTER = {find_leaves: (predict.find_leaves, 2 * BLOCK), collect: (refine.collect, refine.SCRATCH)}
+FASTER = {
+    find_leaves: (predict.find_leaves, 2 * BLOCK),
+    collect: (refine.collect, refine.SCRATCH),
+    mark_branches: (partition.mark_branches, partition.BLOCK),
+}
 
 
 class CpuDevice:

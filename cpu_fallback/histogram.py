@@ -30,7 +30,8 @@ from gputree.cpu_fallback.vectors import add_four_at
 
 # A thread fills this much histogram at a time, which should stay in its second-level cache.
 GROUP_BYTES = 512 << 10
-ROWS_AHEAD = 16
+# Rows are fetched about this many cells before they are needed.
+CELLS_AHEAD = 512
 MAX_TILE_ROWS = 1 << 21
 
 
@@ -41,7 +42,7 @@ def _n_groups(width: int, pool: np.ndarray) -> int:
 def tile_rows(device: Device, n_rows: int, pool: np.ndarray) -> int:
     size = n_rows * _n_groups(pool.shape[1], pool) // device.parallel_items + 1
     # Short enough that Ctrl-C is noticed soon, yet with no more spare places than the pool has.
-    return max(min(max(size, device.sizes.tile_rows), MAX_TILE_ROWS), n_rows // len(pool))
+    return max(min(max(size, 8 * device.sizes.tile_rows), MAX_TILE_ROWS), n_rows // len(pool))
 
 
 def build_histograms(
@@ -115,9 +116,10 @@ def fill_histograms(
         for b in range(batch.n_bins[first_feature + low + feature]):
             copy(sheets[unsigned(feature), unsigned(b)], own, words)
     frame, bins = batch.frames[task[FRAME]], batch.bins[:, first_feature + low :]
+    rows_ahead = 8 + CELLS_AHEAD // (high - low + 2)
     firsts, lasts = bins[:, 0], bins[:, high - low - 1]
     for slot in range(tiles[at, BEGIN], tiles[at, END]):
-        ahead = unsigned(min(slot + ROWS_AHEAD, len(batch.rows) - 1))
+        ahead = unsigned(min(slot + rows_ahead, len(batch.rows) - 1))
         prefetch_row(firsts, batch.bin_rows[ahead])
         prefetch_row(lasts, batch.bin_rows[ahead])
         prefetch_targets(batch, batch.rows[ahead])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gputree.core.compiling import stage
+from gputree.core.keys import keys_below
 from gputree.core.primitives import Worker, unsigned
 from gputree.core.routing import Routes, child_of
 from gputree.core.stages.predict import BLOCK, arrive
@@ -17,7 +18,7 @@ def find_leaves(
     columns: np.ndarray,
     n: int,
     rows: np.ndarray,
-    roots: np.ndarray,
+    ends: np.ndarray,
     leaves: np.ndarray,
     predictions: np.ndarray,
 ) -> None:
@@ -26,7 +27,7 @@ def find_leaves(
     nodes, moving = worker.scratch[:BLOCK], worker.scratch[BLOCK:]
     n_moving = 0
     for i in range(size):
-        node = nodes[unsigned(i)] = roots[unsigned(begin + i)] if len(rows) else 0
+        node = nodes[unsigned(i)] = keys_below(ends, begin + i + 1)
         moving[unsigned(n_moving)] = i
         n_moving += routes.forks[unsigned(node)]["first_child"] >= 0
     while n_moving:

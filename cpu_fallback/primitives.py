@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from gputree.core.lowering import loader, sums_room
 from gputree.core.primitives import add
-from gputree.cpu_fallback import calls, vectors
+from gputree.cpu_fallback import vectors
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -24,7 +24,7 @@ own_sums_of_one = intrinsic(sums_room(types, cgutils, in_registers=True))
 add_of_one, copy_of_one, count_below = vectors.add_four, vectors.copy_four, vectors.count_below
 four_zeros, load_four = vectors.four_zeros, vectors.load_four
 plus_times, add_four_to = vectors.plus_times, vectors.add_four_to
-atomic_add, unsigned = calls.atomic_add, np.uint64
+unsigned = np.uint64
 
 
 @intrinsic

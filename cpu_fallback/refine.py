@@ -1,76 +1,62 @@
-"""Listing the rows of surviving bins, when many features of a node have some."""
+"""Listing the rows of surviving bins, with no branch that depends on a row."""
 
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.primitives import Worker, prefetch_row, unsigned
-from gputree.core.stages import refine
-from gputree.core.stages.refine import FEATURE, Listing, enlist, is_only_tile
-from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
+from gputree.core.primitives import Worker, prefetch_row, team_add, unsigned
+from gputree.core.stages.histogram import CURSOR
+from gputree.core.stages.refine import FEATURE, Listing, segment_of
+from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
-from gputree.cpu_fallback.vectors import bytes_within, lowest_bit
+from gputree.cpu_fallback.calls import atomic_add
 
-WINDOW = 64  # features that one word has bits for
-FEW_JOBS = 6
-# Per feature of a window: its job, and a byte each for the start and length of its range.
-SCRATCH = WINDOW + 2 * WINDOW // 8
-
-collect_each = refine.collect.function
-
-
-def live_range(flags: np.ndarray) -> tuple[int, int]:
-    """The shortest range of bins, going round from 255 to 0, that holds all the flagged ones."""
-    start = longest = dead = 0
-    for i in range(2 * N_BINS):
-        if flags[unsigned(i % N_BINS)]:
-            if dead > longest:
-                start, longest = i % N_BINS, dead
-            dead = 0
-        else:
-            dead += 1
-    return start, N_BINS - 1 - longest
+# Rows at a time: few enough that their bins stay in the cache from one job to the next.
+BLOCK = 512
+SCRATCH = BLOCK + 2 * N_BINS
 
 
 @stage("listing")
 def collect(
     item: int, worker: Worker, batch: Batch, groups: np.ndarray, tiles: np.ndarray, listing: Listing
 ) -> None:
-    """As the shared stage, but vector comparisons rule out most cells, 16 features at a time."""
-    job, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
-    width = batch.bins.shape[1]
-    if last - job < FEW_JOBS or width < 16 or tiles[item, END] - tiles[item, BEGIN] < N_BINS:
-        collect_each(item, worker, batch, groups, tiles, listing)
-        return
-    features, ranks, alone = listing.live[:, FEATURE], listing.ranks, is_only_tile(tiles, item)
-    jobs, starts, lengths = worker.scratch, worker.scratch[WINDOW:], worker.scratch[WINDOW + 8 :]
-    while job < last:
-        first, wanted = min(features[job], width - 16), 0
-        for word in range(16):
-            starts[word] = 0
-        while job < last and features[job] < first + WINDOW:
-            at = features[job] - first
-            start, length = live_range(ranks[job])
-            jobs[at] = job
-            starts[at // 8] |= start << 8 * (at % 8)
-            lengths[at // 8] |= length << 8 * (at % 8)
-            wanted |= 1 << at
-            job += 1
-        reach = max(features[job - 1] - first + 1, 16)
-        firsts, lasts = batch.bins[:, first], batch.bins[:, first + reach - 1]
-        for slot in range(tiles[item, BEGIN], tiles[item, END]):
-            prefetch_row(firsts, row_ahead(batch.bin_rows, slot))
-            prefetch_row(lasts, row_ahead(batch.bin_rows, slot))
-            if not takes_part(batch, slot):
-                continue
-            bins, hits = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])][first:], 0
-            for step in range(0, reach, 16):
-                at = min(step, reach - 16)
-                hits |= bytes_within(bins, starts, lengths, at) << at
-            hits &= wanted
-            while hits:
-                at = lowest_bit(hits)
-                hits &= hits - 1
-                own = jobs[unsigned(at)]
-                rank = ranks[unsigned(own), bins[unsigned(at)]]
-                if rank:
-                    enlist(listing, own, rank, slot, alone)
+    """As the shared stage, but a block of rows and a job at a time."""
+    item = tiles[item, TURN]
+    owner, hits, counts = tiles[item, OWNER], worker.scratch, worker.scratch[BLOCK:]
+    first, last = groups[owner], groups[owner + 1]
+    is_first = item == 0 or tiles[item - 1, OWNER] != owner
+    alone = is_first and (item == len(tiles) - 1 or tiles[item + 1, OWNER] != owner)
+    lasts = batch.bins[:, listing.live[last - 1, FEATURE]]
+    for rank in range(N_BINS):
+        counts[rank] = 0
+    for begin in range(tiles[item, BEGIN], tiles[item, END], BLOCK):
+        for job in range(first, last):
+            bins, ranks, n = batch.bins[:, listing.live[job, FEATURE]], listing.ranks[job], 0
+            for slot in range(begin, min(begin + BLOCK, tiles[item, END])):
+                if job == first:
+                    prefetch_row(bins, row_ahead(batch.bin_rows, slot))
+                    prefetch_row(lasts, row_ahead(batch.bin_rows, slot))
+                rank = ranks[bins[unsigned(batch.bin_rows[unsigned(slot)])]]
+                hits[unsigned(n)] = slot << 8 | rank
+                n += (rank != 0) & takes_part(batch, slot)
+            enlist_hits(listing, job, hits, n, counts, alone)
+
+
+def enlist_hits(
+    listing: Listing, job: int, hits: np.ndarray, n: int, counts: np.ndarray, alone: bool
+) -> None:
+    """Reserve each segment's places at once. `counts` starts with zeros, and is left so."""
+    places = counts[N_BINS:]
+    for i in range(n):
+        counts[unsigned(hits[unsigned(i)] & 255)] += 1
+    for i in range(n):
+        rank = hits[unsigned(i)] & 255
+        count, at = counts[unsigned(rank)], unsigned(rank)
+        if count:
+            tracker = listing.trackers[unsigned(segment_of(listing.live[job], rank))]
+            places[at] = (
+                team_add(tracker, CURSOR, count) if alone else atomic_add(tracker, CURSOR, count)
+            )
+            counts[at] = 0
+        if len(listing.members):
+            listing.members[unsigned(places[at])] = hits[unsigned(i)] >> 8
+        places[at] += 1

@@ -50,7 +50,7 @@ class Arguments:
 
     def packed(self, address: int) -> tuple[bytes, np.ndarray]:
         """The words, and the buffer of guests, which is to lie at this address."""
-        parts = []
+        parts: list[Any] = []
         for at, offset, array in self._guests:
             self._words[at] = words_of(address + offset, array.shape, array.itemsize)
             parts += np.ascontiguousarray(array), bytes(-array.nbytes % ALIGNMENT)

@@ -6,7 +6,7 @@ A block has a power of two of them, and at least two words of shared memory for 
 import numpy as np
 
 from gputree.core.lowering import loader, sums_room
-from gputree.core.primitives import Worker, unsigned
+from gputree.core.primitives import Worker, int64, unsigned
 from gputree.kernels.toolkit import cgutils, cuda, intrinsic, libdevice, types
 
 if intrinsic is not None:
@@ -31,7 +31,7 @@ def team_sync() -> None:
 def team_before(worker: Worker, value: int) -> tuple[int, int]:
     """Lanes pass sums on over doubling distances, through two halves of shared memory in turn."""
     shared, lane, lanes = cuda.shared.array(0, types.int64), worker.lane, worker.lanes
-    upto, half, distance = np.int64(value), 0, 1
+    upto, half, distance = int64(value), 0, 1
     while distance < lanes:
         shared[unsigned(half + lane)] = upto
         cuda.syncthreads()

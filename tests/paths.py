@@ -14,7 +14,7 @@ PATHS = {
         "sorted_node_rows": 8,
         "sorted_segment_rows": 1,
         "kept_histogram_rows": 0,
-        "tile_rows": 37,
+        "tile_rows": 11,
     },
     "few features at a time": {"sorted_node_rows": 40, "batch_bytes": 20_000},
     "a full pool": {"sorted_node_rows": 8, "kept_histogram_rows": 0, "batch_bytes": 300_000},

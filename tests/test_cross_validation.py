@@ -5,6 +5,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedKFol
 from gputree import RegressionTree, RegressionTreeCV
 from gputree.core.inputs import Targets
 from gputree.core.peers import ALONE
+from gputree.core.protocol import listed
 from gputree.growing.folds import make_folds
 from gputree.growing.share import Share
 from tests.random_tables import random_table
@@ -87,10 +88,12 @@ def test_a_repeating_splitter_counts_its_repeats():
 @pytest.mark.parametrize("cv", [4, GroupKFold(4)])
 def test_groups_share_a_fold(cv):
     groups = np.arange(400) % 13
-    folds = list(make_folds(cv, 1, 0, groups, Share(Targets(Y[:, None]), ALONE, None)).each)
+    targets = Targets(Y[:, None])
+    made = make_folds(cv, 1, 0, groups, Share(targets, ALONE, None)).each
+    folds = [(listed(fold.train, targets), listed(fold.test, targets)) for fold in made]
     assert len(folds) == 4
-    assert all(set(groups[fold.train]).isdisjoint(groups[fold.test]) for fold in folds)
-    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))
+    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(400))
 
 
 @pytest.mark.parametrize(

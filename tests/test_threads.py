@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 
 from gputree import RegressionTree
 from gputree.core.compiling import stage
-from gputree.core.primitives import atomic_add
 from gputree.cpu_fallback import threads
+from gputree.cpu_fallback.calls import atomic_add
 from gputree.cpu_fallback.device import CpuDevice
 from tests.random_tables import assert_identical_trees
 

@@ -1,12 +1,13 @@
 """The reference backend: one node and one feature at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from gputree.core.inputs import Columns, Targets, comparable, present_in, to_host
 from gputree.core.peers import ALONE
-from gputree.core.protocol import TIE, NodeStats, SplitRules
+from gputree.core.protocol import TIE, NodeStats, RowSet, SplitRules, listed
 from gputree.core.splits import COMPETITOR, PRIMARY, SURROGATE, Splits
 from gputree.core.tree import Tree
 from gputree.cpu_fallback.reference import search, surrogates
@@ -22,23 +23,23 @@ class ReferenceBackend:
         blocks = tuple(map(to_host, columns.blocks))
         self.columns = Columns(blocks, columns.n_levels, columns.ordered)
         self.targets = targets
-        self.has_gaps = np.concatenate([~present_in(block).all(axis=0) for block in blocks])
         self.y = to_host(targets.values)
         self.w = np.ones(len(self.y)) if targets.weights is None else to_host(targets.weights)
 
     def with_targets(self, targets: Targets) -> "ReferenceBackend":
         return ReferenceBackend(self.columns, targets)
 
-    def roots(self, row_sets: Sequence[np.ndarray | None]) -> "ReferenceFrontier":
-        everything = self.targets.usable_among(np.arange(len(self.y)))
-        return ReferenceFrontier(self, [everything if rows is None else rows for rows in row_sets])
+    @cached_property
+    def has_gaps(self) -> np.ndarray:
+        return np.concatenate([~present_in(block).all(axis=0) for block in self.columns.blocks])
 
-    def held_out_errors(
-        self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
-    ) -> np.ndarray:
+    def roots(self, row_sets: Sequence[RowSet]) -> "ReferenceFrontier":
+        return ReferenceFrontier(self, [listed(rows, self.targets) for rows in row_sets])
+
+    def held_out_errors(self, forest: Tree, row_sets: Sequence[RowSet], unit: float) -> np.ndarray:
         sums = np.zeros((forest.n_nodes, 3))
-        for root in np.unique(roots):
-            for node, passing in visits(forest, self.columns, rows[roots == root], root):
+        for root, rows in enumerate(row_sets):
+            for node, passing in visits(forest, self.columns, listed(rows, self.targets), root):
                 q = ((self.y[passing] - forest.value[node]) ** 2).sum(axis=1) / unit
                 sums[node] = [self.w[passing] @ q**power for power in range(3)]
         return sums

@@ -3,8 +3,8 @@
 A stage is a function `stage(item, worker, *arguments)` that a device calls once for each item,
 in any order and in parallel. It allocates nothing and decides no policy. A *team* stage shares
 each item among `worker.lanes` threads, which stride over the item's rows and combine their
-results through the `team_` primitives. A CPU team is one thread, so two items may write to the same
-place only through `atomic_add`.
+results through the `team_` primitives. A CPU team is one thread, so there no two items may write
+to the same place.
 """
 
 import hashlib

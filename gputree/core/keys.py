@@ -90,6 +90,15 @@ def whole_value(key: int, storage: int) -> tuple[float, int]:
     return x, low - int(x - high)
 
 
+def keys_below(ascending: np.ndarray, key: int) -> int:
+    """How many of the ascending keys are less than this one."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ascending[unsigned(middle)] < key else (low, middle)
+    return low
+
+
 def values_of(keys: np.ndarray, storage: int) -> np.ndarray:
     """On the host: the values that have these keys, as float64, int64 or uint64."""
     if storage <= FLOAT64:

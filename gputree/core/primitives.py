@@ -126,11 +126,6 @@ def team_add(array: np.ndarray, index: int, value: int) -> int:
     return old
 
 
-def atomic_add(array: np.ndarray, index: int, value: int) -> int:
-    """The same for an int64 that other items may share too."""
-    return team_add(array, index, value)
-
-
 def team_add_sums(to: np.ndarray, sums: np.ndarray, words: int) -> None:
     for word in range(words):
         team_add(to, word, sums[word])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,32 @@ class SplitRules:
     learn_missing: bool = True  # otherwise a feature is searched on the rows that have it
     multiway: bool = False
     exact: bool = True
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The usable rows that have a label, or those that do not, for a backend to list itself."""
+
+    labels: np.ndarray  # one for each usable row
+    label: int
+    has_it: bool
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+
+# Usable rows. None stands for all of them.
+RowSet: TypeAlias = np.ndarray | Labelled | None
+
+
+def listed(rows: RowSet, targets: Targets) -> np.ndarray:
+    if isinstance(rows, np.ndarray):
+        return rows
+    usable = (
+        np.arange(targets.n_usable, dtype=np.int32) if targets.usable is None else targets.usable
+    )
+    return usable if rows is None else usable[(rows.labels == rows.label) == rows.has_it]
 
 
 class NodeStats(NamedTuple):
@@ -90,13 +116,11 @@ class Backend(Protocol):
 
     def with_targets(self, targets: Targets) -> "Backend": ...
 
-    def roots(self, row_sets: Sequence[np.ndarray | None]) -> Frontier:
-        """A node for each non-empty set of usable rows; None stands for all usable rows."""
+    def roots(self, row_sets: Sequence[RowSet]) -> Frontier:
+        """A node for each set, which must not be empty."""
 
-    def held_out_errors(
-        self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
-    ) -> np.ndarray:
-        """Send each row down from its root, and return (nodes, 3): sums of w, w q and w q^2.
+    def held_out_errors(self, forest: Tree, row_sets: Sequence[RowSet], unit: float) -> np.ndarray:
+        """Send each set down its own tree, and return (nodes, 3): sums of w, w q and w q^2.
 
         q is a row's squared distance from the value of a node that it passes, over `unit`.
         """

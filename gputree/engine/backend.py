@@ -6,18 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from gputree.core.device import Device
-from gputree.core.inputs import Array, Columns, Targets
+from gputree.core.inputs import Columns, Targets
 from gputree.core.peers import ALONE, Peers
 from gputree.core.primitives import MANY_TARGETS, ONE_TARGET
+from gputree.core.protocol import RowSet
 from gputree.core.sums import SUMS, Batch
 from gputree.core.tree import Tree
 from gputree.engine.binning import bin_table
 from gputree.engine.frontier import DeviceFrontier
 from gputree.engine.histograms import Pool
-from gputree.engine.locality import numbered
 from gputree.engine.memory import plan_budget
 from gputree.engine.nodes import Nodes, read_only, spans_of
 from gputree.engine.predict import DevicePredictor
+from gputree.engine.rows import rows_of
 
 
 class DeviceBackend:
@@ -64,9 +65,9 @@ class DeviceBackend:
             self.device, self.columns, targets, self._limit, self.peers, self._empty
         )
 
-    def roots(self, row_sets: Sequence[np.ndarray | None]) -> DeviceFrontier:
-        own = np.array([self.targets.n_usable if s is None else len(s) for s in row_sets])
-        rows, sizes = self._rows(row_sets), self.peers.combine(np.add, own)
+    def roots(self, row_sets: Sequence[RowSet]) -> DeviceFrontier:
+        rows, own = rows_of(self._empty, self.targets, row_sets)
+        sizes = self.peers.combine(np.add, own)
         nodes = self._empty.updated(rows=rows, bin_rows=rows)
         nodes = nodes._replace(spans=spans_of(own), sizes=sizes)
         max_nodes = int(sizes.sum()) // (self.device.sizes.sorted_node_rows + 1)
@@ -74,18 +75,8 @@ class DeviceBackend:
         pool = Pool(self.device, self.columns.n_features, nodes.words, budget, max_nodes)
         return DeviceFrontier(pool, nodes, np.full(len(own), self.columns.n_rows))
 
-    def held_out_errors(
-        self, forest: Tree, rows: np.ndarray, roots: np.ndarray, unit: float
-    ) -> np.ndarray:
+    def held_out_errors(self, forest: Tree, row_sets: Sequence[RowSet], unit: float) -> np.ndarray:
+        rows, sizes = rows_of(self._empty, self.targets, row_sets)
         predictor = DevicePredictor(self.device, forest)
-        own = predictor.held_out_errors(self._empty.batch, rows, roots, unit)
+        own = predictor.held_out_errors(self._empty.batch, rows, sizes.cumsum(), unit)
         return self.peers.combine(np.add, own)
-
-    def _rows(self, row_sets: Sequence[np.ndarray | None]) -> Array:
-        n_rows, usable = self.columns.n_rows, self.targets.usable
-        if len(row_sets) == 1 and row_sets[0] is None and usable is None:
-            return numbered(self._empty, n_rows)
-        if usable is None and any(rows is None for rows in row_sets):
-            usable = np.arange(n_rows, dtype=np.int32)
-        listed: list[Array] = [usable if rows is None else rows for rows in row_sets]
-        return self.device.put(np.concatenate(listed, dtype=np.int32))

@@ -6,23 +6,13 @@ the whole file once for every node.
 
 import numpy as np
 
-from gputree.core.inputs import Array
-from gputree.core.stages.frames import number_rows
 from gputree.core.stages.partition import copy_bins
 from gputree.engine.nodes import Nodes
-from gputree.engine.tiles import tile
+from gputree.engine.rows import numbered
 
 PAGE_BYTES = 4096
 # Copying costs a read and a write, which is worth it once a pass would read this many times over.
 TOLERATED_READS = 3
-
-
-def numbered(nodes: Nodes, n: int) -> Array:
-    """0, 1, ..., n - 1 on the device."""
-    rows = nodes.per_row(n, np.int32)
-    tiles = tile(np.array([[0, n]]), nodes.device.sizes.tile_rows).table
-    nodes.device.launch(number_rows, len(tiles), tiles, rows, work=n / 4)
-    return rows
 
 
 def gathered(nodes: Nodes, regions: np.ndarray) -> tuple[Nodes, np.ndarray]:

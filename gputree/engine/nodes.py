@@ -14,7 +14,10 @@ from gputree.core.stages.tiles import Tiles, by_span
 from gputree.core.sums import Batch
 from gputree.engine.binning import BinnedTable
 from gputree.engine.memory import Budget
-from gputree.engine.tiles import tile
+from gputree.engine.tiles import interleave, tile
+
+# The rows of this many tiles stay in the cache in any order.
+FEW_TILES = 32
 
 
 class Nodes(NamedTuple):
@@ -67,7 +70,10 @@ class Nodes(NamedTuple):
         )
 
     def tiles(self, which: np.ndarray | None = None) -> Tiles:
-        return tile(self.spans, self.device.sizes.tile_rows, which)
+        tiles = tile(self.spans, self.device.sizes.tile_rows, which)
+        if len(tiles.table) > len(tiles.counts) + FEW_TILES and not self.plan.far_bins:
+            interleave(tiles)
+        return tiles
 
     def by_node(self, how: np.ufunc, per_tile: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """One row per node, from one row per tile in every peer."""

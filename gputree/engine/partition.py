@@ -8,7 +8,7 @@ from gputree.backends import on_host
 from gputree.core.inputs import Array
 from gputree.core.routing import Routes, direct_lookups
 from gputree.core.splits import PRIMARY, RANK, SURROGATE, THRESHOLD, Splits
-from gputree.core.stages.partition import PLAN, mark_branches, move_rows
+from gputree.core.stages.partition import PLAN, Marking, mark_branches, move_rows
 from gputree.core.stages.tiles import Tiles
 from gputree.engine.nodes import Nodes
 
@@ -31,12 +31,9 @@ def mark(nodes: Nodes, splits: Splits, use_default: bool) -> Marks:
     n_counts, n_children = _plan(table, tiles.counts, plans)
     routes = Routes(plans, table, splits.levels, *direct_lookups(splits))
     branch, counts = nodes.per_row(len(nodes.batch.rows), np.int32), np.zeros(n_counts, np.int64)
-    nodes.device.launch(
-        mark_branches,
-        len(tiles.table),
-        *(nodes.batch, nodes.table.ranges, routes, tiles.table, int(use_default), branch, counts),
-        work=3 * tiles.n_rows,
-    )
+    marking = Marking(routes, nodes.table.ranges, tiles.table, int(use_default))
+    arguments = nodes.batch, marking, branch, counts
+    nodes.device.launch(mark_branches, len(tiles.table), *arguments, work=3 * tiles.n_rows)
     parents, spans = np.empty(n_children, np.int64), np.empty((n_children, 2), np.int64)
     placed = np.zeros(len(table), np.int64)
     _add_up(table, plans, counts, parents, spans, placed)

@@ -7,14 +7,20 @@ from gputree.core.inputs import Array, Columns
 from gputree.core.keys import describe
 from gputree.core.ranges import starts_of
 from gputree.core.routing import Routes, routes_of
-from gputree.core.stages.predict import BLOCK, find_leaves, sum_errors
+from gputree.core.stages.predict import (
+    BLOCK,
+    find_leaf_starts,
+    find_leaves,
+    key_by_leaf,
+    sum_errors,
+)
 from gputree.core.stages.tiles import by_span
 from gputree.core.sums import Batch
 from gputree.core.tree import Tree
+from gputree.engine.rows import NO_ROWS
 from gputree.engine.tiles import tile
 
-NO_ROWS = np.empty(0, np.int32)
-NO_LEAVES = np.empty(0, np.int64)
+NO_LEAVES = NO_ENDS = np.empty(0, np.int64)
 NO_PREDICTIONS = np.empty((0, 0))
 
 
@@ -35,45 +41,34 @@ class DevicePredictor:
         return self._device.hand_over(predictions, columns.on_gpu)
 
     def held_out_errors(
-        self, batch: Batch, rows: np.ndarray, roots: np.ndarray, unit: float
+        self, batch: Batch, rows: Array, ends: np.ndarray, unit: float
     ) -> np.ndarray:
         """Rows are put in depth-first order of their leaves, so each node's are adjacent."""
-        tree, device = self._tree, self._device
-        leaves = np.empty(len(rows), np.int64)
-        self._descend(batch.columns, len(rows), rows, roots, leaves, NO_PREDICTIONS)
+        tree, device, n = self._tree, self._device, len(rows)
+        keys = device.empty(n, np.int64)
+        self._descend(batch.columns, n, rows, ends, keys, NO_PREDICTIONS)
         first_leaf, n_leaves = _leaf_ranges(tree)
-        # NumPy sorts small integers by radix.
-        ranks = first_leaf.astype(np.min_scalar_type(tree.n_nodes))[leaves]
-        ends = np.append(0, np.bincount(ranks, minlength=tree.n_leaves).cumsum())
-        spans = np.column_stack([ends[first_leaf], ends[first_leaf + n_leaves]])
+        device.launch(key_by_leaf, -(-n // BLOCK), rows, first_leaf, keys, work=n)
+        device.sort(keys.reshape(1, n))
+        starts = np.empty(tree.n_leaves + 1, np.int64)
+        device.launch(find_leaf_starts, len(starts), keys, starts, work=100 * len(starts))
+        spans = np.column_stack([starts[first_leaf], starts[first_leaf + n_leaves]])
         tiles, counts, n_visits = tile(spans, BLOCK)
-        sums = np.zeros((len(tiles), 3))
-        device.launch(
-            sum_errors,
-            len(tiles),
-            *(
-                batch.y,
-                batch.w,
-                self._values,
-                unit,
-                rows[ranks.argsort(kind="stable")],
-                tiles,
-                sums,
-            ),
-            work=2 * n_visits * tree.value.shape[1],
-        )
+        sums = np.empty((len(tiles), 3))
+        arguments = batch.y, batch.w, self._values, unit, keys, tiles, sums
+        device.launch(sum_errors, len(tiles), *arguments, work=2 * n_visits * tree.value.shape[1])
         return by_span(np.add, sums, counts)
 
     def _all_rows(self, columns: Columns, leaves: Array, predictions: Array) -> None:
         blocks = [self._device.put_block(block) for block in columns.blocks]
         described = describe(blocks, self._device.address)
-        self._descend(described, columns.n_rows, NO_ROWS, NO_ROWS, leaves, predictions)
+        self._descend(described, columns.n_rows, NO_ROWS, NO_ENDS, leaves, predictions)
 
-    def _descend(self, columns: Array, n: int, *rows_roots_and_results: Array) -> None:
+    def _descend(self, columns: Array, n: int, *rows_ends_and_results: Array) -> None:
         self._device.launch(
             find_leaves,
             -(-n // BLOCK),
-            *(self._routes, self._values, columns, n, *rows_roots_and_results),
+            *(self._routes, self._values, columns, n, *rows_ends_and_results),
             work=20 * n,
         )
 

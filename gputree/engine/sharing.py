@@ -126,14 +126,17 @@ def _pooled(
         branch=part(BRANCH, np.int32),
     )
     table = replace(nodes.table, blocks=(cells,))
-    return nodes._replace(batch=batch, table=table, peers=ALONE), spans_of(sum(all_lengths))
+    return nodes._replace(batch=batch, table=table, peers=ALONE), spans_of(
+        np.sum(all_lengths, axis=0)
+    )
 
 
 def merged_tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> Tally:
     """Peers hash a level to different entries, so the filled ones travel and are listed anew."""
     claims, sums = nodes.device.get(tally.claims), nodes.device.get(tally.sums)
     filled = np.flatnonzero(sums[:, COUNT])
-    labels = jobs["begin"].searchsorted(filled, side="right") - 1 << 32 | claims[filled]
+    job = jobs["begin"].searchsorted(filled, side="right") - 1
+    labels = job << 32 | np.where(claims[filled], claims[filled], filled - jobs["begin"][job])
     labels, parts = map(
         np.concatenate, zip(*nodes.peers.gather((labels, sums[filled])), strict=True)
     )

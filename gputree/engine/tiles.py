@@ -3,7 +3,7 @@
 import numpy as np
 
 from gputree.backends import on_host
-from gputree.core.stages.tiles import BEGIN, END, OWNER, Tiles
+from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, Tiles
 
 LIKELY_EXTRA_TILES = 64
 
@@ -13,10 +13,30 @@ def tile(spans: np.ndarray, size: int, which: np.ndarray | None = None) -> Tiles
     which = np.arange(len(spans)) if which is None else which
     counts, n_tiles = np.empty(len(which), np.int64), len(which) + LIKELY_EXTRA_TILES
     while True:
-        table = np.empty((n_tiles, 3), np.int64)
+        table = np.empty((n_tiles, 4), np.int64)
         n_tiles, n_rows = _cut(spans, which, size, table, counts)
         if n_tiles <= len(table):
             return Tiles(table[:n_tiles], counts, n_rows)
+
+
+def interleave(tiles: Tiles) -> None:
+    """Take turns by how far a tile is through its span.
+
+    Each node's rows are in the table's order, so all nodes then move through the table together,
+    and share the cache lines that they fetch.
+    """
+    progress = np.empty(len(tiles.table), np.uint16)
+    _measure_progress(tiles.counts, progress)
+    tiles.table[:, TURN] = progress.argsort(kind="stable")
+
+
+@on_host
+def _measure_progress(counts: np.ndarray, progress: np.ndarray) -> None:
+    at = 0
+    for count in counts:
+        for k in range(count):
+            progress[at + k] = (2 * k + 1) * 2**15 // count
+        at += count
 
 
 @on_host
@@ -31,5 +51,6 @@ def _cut(
         for at in range(n_tiles, min(n_tiles + counts[owner], len(table))):
             table[at, OWNER], table[at, BEGIN] = owner, begin + (at - n_tiles) * size
             table[at, END] = min(table[at, BEGIN] + size, end)
+            table[at, TURN] = at
         n_tiles, n_rows = n_tiles + counts[owner], n_rows + end - begin
     return n_tiles, n_rows

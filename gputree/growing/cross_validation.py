@@ -84,9 +84,7 @@ def _errors_by_row(
     variance: float,
 ) -> np.ndarray:
     """(repeats, 3, prices): the held-out sums over the leaves that remain at each price."""
-    rows = np.concatenate([fold.test for fold in batch])
-    starts = np.arange(len(batch), dtype=np.int32).repeat([len(fold.test) for fold in batch])
-    errors = backend.held_out_errors(forest, rows, starts, variance)
+    errors = backend.held_out_errors(forest, [fold.test for fold in batch], variance)
     root = np.arange(forest.n_nodes)
     for layer in list(forest.layers())[1:]:
         root[layer] = root[forest.parent[layer]]

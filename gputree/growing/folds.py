@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gputree.core.inputs import MAX_ROWS, to_host
+from gputree.core.protocol import Labelled
 from gputree.growing.share import Share
 
 # Random folds are shuffled this many rows at a time, so that a peer can draw its own rows' alone.
@@ -16,8 +17,8 @@ SHUFFLED_ROWS = 1 << 16
 
 class Fold(NamedTuple):
     repeat: int  # no row is held out twice in one repeat
-    train: np.ndarray
-    test: np.ndarray
+    train: np.ndarray | Labelled
+    test: np.ndarray | Labelled
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, share: S
     listed = cv if isinstance(cv, np.ndarray) else list(cv)
     if len(listed) and not isinstance(listed[0], list | tuple | np.ndarray):
         labels, k = share.numbered(listed, "cv")
-        return Folds(k, _from_labels([labels], k, share.rows))
+        return Folds(k, _from_labels([labels], k))
     return Folds(len(listed), _from_pairs(listed, share))
 
 
@@ -64,7 +65,7 @@ def _random_folds(k: int, n_repeats: int, random_state: Any, groups: Any, share:
     k = min(k, n)
     seeds = ((int(random_state), repeat) for repeat in range(n_repeats))
     labels = (_shuffled_labels(k, n, stretches, seed)[units] for seed in seeds)
-    return Folds(k * n_repeats, _from_labels(labels, k, share.rows))
+    return Folds(k * n_repeats, _from_labels(labels, k))
 
 
 def _shuffled_labels(k: int, n: int, stretches: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
@@ -95,11 +96,12 @@ def _splitter_folds(splitter: Any, groups: Any, share: Share) -> Folds:
     return Folds(count, _from_pairs(pairs, share))
 
 
-def _from_labels(repeats: Iterable[np.ndarray], k: int, rows: np.ndarray) -> Iterator[Fold]:
-    for repeat, labels in enumerate(repeats):
-        for label in range(k):
-            held_out = labels == label
-            yield Fold(repeat, rows[~held_out], rows[held_out])
+def _from_labels(repeats: Iterable[np.ndarray], k: int) -> Iterator[Fold]:
+    for repeat, given in enumerate(repeats):
+        labels = given.astype(np.min_scalar_type(k), copy=False)
+        for label, size in enumerate(np.bincount(given, minlength=k).tolist()):
+            train = Labelled(labels, label, False, len(labels) - size)
+            yield Fold(repeat, train, Labelled(labels, label, True, size))
 
 
 def _from_pairs(pairs: Iterable[Any], share: Share) -> Iterator[Fold]:

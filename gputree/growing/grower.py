@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gputree.core.protocol import Backend, Frontier, NodeStats, SplitRules
+from gputree.core.protocol import Backend, Frontier, NodeStats, RowSet, SplitRules
 from gputree.core.ranges import starts_of
 from gputree.core.splits import PRIMARY, RANK, SURROGATE, THRESHOLD, Splits
 from gputree.core.tree import Tree
@@ -31,7 +31,7 @@ class Growth:
 
 def grow(
     backend: Backend,
-    row_sets: Sequence[np.ndarray | None],
+    row_sets: Sequence[RowSet],
     growth: Growth,
     price: float = 0.0,
     progress: Progress | None = None,

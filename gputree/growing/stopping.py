@@ -22,8 +22,7 @@ class PaymentBound:
         self._active = price > 0
         # Slightly cheap, so that rounding never stops what the pruner would keep.
         self._price = price * roots.weight * (1 - 1e-9)
-        self._sse = roots.sse
-        self._hope = self._sse - self._price
+        self._hope = roots.sse - self._price
 
     def may_pay(self) -> np.ndarray | bool:
         return self._hope > 0 if self._active else True

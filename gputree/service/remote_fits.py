@@ -11,6 +11,7 @@ import numpy as np
 from gputree.arguments import plain_parameters
 from gputree.core.inputs import Targets, to_host
 from gputree.core.peers import ALONE
+from gputree.core.protocol import listed
 from gputree.growing.folds import make_folds
 from gputree.growing.grower import Progress
 from gputree.growing.share import Share
@@ -70,14 +71,14 @@ def _make_folds_plain(
     if isinstance(seed, Integral | None) and (groups is None or numbered is not None):
         if isinstance(cv, Integral):
             return numbered
-        listed = isinstance(cv, Sequence | np.ndarray) and len(cv) and np.isscalar(cv[0])
-        if listed and (labels := _numbered(cv)) is not None:
+        are_labels = isinstance(cv, Sequence | np.ndarray) and len(cv) and np.isscalar(cv[0])
+        if are_labels and (labels := _numbered(cv)) is not None:
             parameters["cv"] = labels
             return None
-    folds = make_folds(
-        cv, parameters["n_repeats"], seed, groups, Share(fetch_targets(), ALONE, None)
-    )
-    parameters.update(cv=[(f.train, f.test) for f in folds.each], n_repeats=1, random_state=0)
+    targets = fetch_targets()
+    folds = make_folds(cv, parameters["n_repeats"], seed, groups, Share(targets, ALONE, None))
+    pairs = [(listed(fold.train, targets), listed(fold.test, targets)) for fold in folds.each]
+    parameters.update(cv=pairs, n_repeats=1, random_state=0)
     return None
 
 

@@ -72,7 +72,7 @@ def label_of(item: Any) -> Label | None:
 
 
 def labels_of(items: list[Any]) -> list[Label | None]:
-    return items if set(map(type, items)) == {str} else list(map(label_of, items))
+    return items if set(map(type, items)) in ({str}, {int}) else list(map(label_of, items))
 
 
 def few_rows_for(n_labels: int, n_rows: int) -> bool:

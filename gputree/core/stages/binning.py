@@ -3,7 +3,7 @@
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.keys import HIGHEST, LOWEST, column_of, float_key, read_key, value_of
+from gputree.core.keys import HIGHEST, LOWEST, column_of, float_key, keys_below, read_key, value_of
 from gputree.core.primitives import Worker, team_before, team_sync, unsigned
 from gputree.core.sums import N_BINS
 from gputree.core.teams import TILE_LANES, share_of, team_total
@@ -99,14 +99,6 @@ def claim(sample: np.ndarray, n: int, i: int, unit: int, common: int) -> int:
         end += 1
     repeats = i + common <= n and sample[unsigned(i + common - 1)] == key
     return min(weight, unit) << int(repeats and key > previous + (common == 1))
-
-
-def keys_below(ascending: np.ndarray, key: int) -> int:
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if ascending[unsigned(middle)] < key else (low, middle)
-    return low
 
 
 def sample_weight(i: int, n: int) -> int:

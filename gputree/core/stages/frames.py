@@ -15,7 +15,7 @@ from gputree.core.primitives import (
     team_min,
     unsigned,
 )
-from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
+from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, row_ahead
 from gputree.core.sums import (
     Batch,
     clear,
@@ -29,17 +29,12 @@ from gputree.core.sums import (
 from gputree.core.teams import TILE_LANES, total_sums
 
 
-@stage("rows", team=True)
-def number_rows(item: int, worker: Worker, tiles: np.ndarray, rows: np.ndarray) -> None:
-    for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
-        rows[slot] = slot
-
-
 @stage("sums", team=True, lanes=TILE_LANES)
 def sum_rows(
     item: int, worker: Worker, batch: Batch, nodes: np.ndarray, tiles: np.ndarray, sums: np.ndarray
 ) -> None:
     """Write the tile's sums to `sums[item]`."""
+    item = tiles[item, TURN]
     frame, words = batch.frames[nodes[tiles[item, OWNER]]], n_words(batch)
     own, one = own_sums(worker.scratch, 0, words), own_sums(worker.scratch, 1, words)
     clear(own, words)
@@ -63,7 +58,7 @@ def find_extremes(
     highest: np.ndarray,
 ) -> None:
     """Widen row `item` of both (tiles, 1 + targets) arrays to the keys of weight and targets."""
-    words = n_words(batch)
+    item, words = tiles[item, TURN], n_words(batch)
     low, high = own_sums(worker.scratch, 0, words), own_sums(worker.scratch, 1, words)
     for k in range(1 + n_targets(batch)):
         low[k], high[k] = HIGHEST, LOWEST
@@ -92,6 +87,7 @@ def sum_each_target(
     sums: np.ndarray,
 ) -> None:
     """As `sum_rows` for every node, but only SUMS, and with a scale for each target."""
+    item = tiles[item, TURN]
     node = tiles[item, OWNER]
     frame, centre, scale = batch.frames[node], centres[node], scales[node]
     own = own_sums(worker.scratch, 0, n_words(batch))

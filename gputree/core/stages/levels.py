@@ -79,7 +79,8 @@ def split_levels(
         tally_sheet(worker, table, sheets[job["sheet"]], words)
     n = list_present(worker, table, job["n_levels"])
     for i in range(worker.lane, n, worker.lanes):
-        own[unsigned(i), 0] = table.claims[unsigned(table.present[unsigned(i)])] - 1
+        entry = table.present[unsigned(i)]
+        own[unsigned(i), 0] = (table.claims[unsigned(entry)] or entry) - 1
     scope = scope_of(batch, job["node"], table.sums[0], job["cap"])
     upto, best, wins = own_sums(worker.scratch, 0, words), nothing_yet(), worker.lane == 0
     if MODE == AGREEMENT:

@@ -1,9 +1,11 @@
 """Finding a cut's neighbouring values, and moving rows to their children."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.keys import HIGHEST, LOWEST, column_of, read_key
+from gputree.core.keys import HIGHEST, LOWEST, column_of, keys_below, read_key
 from gputree.core.primitives import (
     Worker,
     int64,
@@ -16,8 +18,8 @@ from gputree.core.primitives import (
 )
 from gputree.core.routing import Routes, branch_of_level, route
 from gputree.core.splits import LEVELS, UNDECIDED
-from gputree.core.stages.binning import MAX_BINNED_LEVELS, keys_below
-from gputree.core.stages.tiles import BEGIN, END, OWNER, row_ahead
+from gputree.core.stages.binning import MAX_BINNED_LEVELS
+from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
 from gputree.core.teams import LOW_HALF, TILE_LANES
 
@@ -52,6 +54,7 @@ def find_neighbours(
     `found[item]` arrives as (LOWEST, HIGHEST, 0), and becomes the last key up to the cut, the
     first key after it, and whether there is one. Only the bins nearest the cut are looked into.
     """
+    item = tiles[item, TURN]
     owner, end = tiles[item, OWNER], tiles[item, END]
     feature, cut = features[owner], cuts[owner]
     column, bins = column_of(batch.columns, feature), batch.bins[:, feature]
@@ -81,53 +84,80 @@ def doubtful_bins(ranges: np.ndarray, threshold: float) -> tuple[int, int]:
     return first, last
 
 
+class Marking(NamedTuple):
+    routes: Routes  # whose forks are plans
+    ranges: np.ndarray  # floats that bracket each bin's values
+    tiles: np.ndarray
+    use_default: int  # otherwise a row that no split decides is marked UNDECIDED
+
+
+def plain_branch(b: int, first: int, last: int, if_missing: int) -> tuple[int, bool]:
+    """The branch of a bin, given the doubtful ones, and whether it takes `mark_closely` to tell."""
+    side = int(b > last) + (b == 0) * if_missing
+    return side, ((b - first) | (last - b) >= 0) | (side >> 1 != 0)
+
+
+def mark_closely(
+    batch: Batch,
+    marking: Marking,
+    item: int,
+    slot: int,
+    b: int,
+    branch: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[int, int, int]:
+    """Mark a row in bin b. Return what it adds to branch 0, branch 1 and the primary's count."""
+    routes, plan = marking.routes, marking.routes.forks[marking.tiles[item, OWNER]]
+    own, side, test = plan["first_count"] + item - plan["first_tile"], UNDECIDED, 0
+    if 0 < b <= MAX_BINNED_LEVELS and routes.splits[plan["first_split"]]["kind"] == LEVELS:
+        side = branch_of_level(routes, plan["first_split"], b - 1)
+    if side == UNDECIDED:
+        side, test = route(routes, plan, batch.columns, batch.rows[unsigned(slot)])
+    branch[unsigned(slot)] = side if marking.use_default or test != UNDECIDED else UNDECIDED
+    if test > 0:
+        team_add(counts, own + (plan["n_branches"] + test) * plan["n_tiles"], 1)
+    if side > 1:
+        team_add(counts, own + side * plan["n_tiles"], 1)
+    return int(side == 0), int(side == 1), int(test == 0)
+
+
+def add_counts(plan: np.void, item: int, marked: tuple[int, int, int], counts: np.ndarray) -> None:
+    own = plan["first_count"] + item - plan["first_tile"]
+    team_add(counts, own, marked[0])
+    team_add(counts, own + plan["n_tiles"], marked[1])
+    team_add(counts, own + plan["n_branches"] * plan["n_tiles"], marked[2])
+
+
 @stage("branch", "counts", team=True, lanes=TILE_LANES)
 def mark_branches(
     item: int,
     worker: Worker,
     batch: Batch,
-    ranges: np.ndarray,
-    routes: Routes,
-    tiles: np.ndarray,
-    use_default: int,
+    marking: Marking,
     branch: np.ndarray,
     counts: np.ndarray,
 ) -> None:
     """An item is a tile of a node. Write each slot's branch, and add to the zeroed counts.
 
-    The forks of `routes` are plans. A row's bin settles its branch, mostly without its value.
+    A row's bin settles its branch, mostly without its value.
     """
-    plan, end = routes.forks[tiles[item, OWNER]], tiles[item, END]
-    primary, n_tiles = routes.splits[plan["first_split"]], plan["n_tiles"]
-    first, last = doubtful_bins(ranges[plan["feature"]], plan["threshold"])
-    last_level_bin, if_missing = MAX_BINNED_LEVELS * (primary["kind"] == LEVELS), primary["missing"]
-    bins = batch.bins[:, plan["feature"]]
-    by_branch = counts[plan["first_count"] + item - plan["first_tile"] :]
-    by_test = by_branch[plan["n_branches"] * n_tiles :]
-    n_rows = rights = others = by_others = 0
-    for slot in range(tiles[item, BEGIN] + worker.lane, end, worker.lanes):
-        prefetch_row(bins, row_ahead(batch.bin_rows, slot))
+    item = marking.tiles[item, TURN]
+    tile, plan = marking.tiles[item], marking.routes.forks[marking.tiles[item, OWNER]]
+    first, last = doubtful_bins(marking.ranges[plan["feature"]], plan["threshold"])
+    bins, if_missing = (
+        batch.bins[:, plan["feature"]],
+        marking.routes.splits[plan["first_split"]]["missing"],
+    )
+    lefts = rights = decided = 0
+    for slot in range(tile[BEGIN] + worker.lane, tile[END], worker.lanes):
         b = int64(bins[unsigned(batch.bin_rows[unsigned(slot)])])
-        side = marked = (b > last) + (b == 0) * if_missing
-        if ((b - first) | (last - b) >= 0) | (side >> 1 != 0):
-            side = UNDECIDED
-            if 0 < b <= last_level_bin:
-                side = marked = branch_of_level(routes, plan["first_split"], b - 1)
-            if side == UNDECIDED:
-                side, test = route(routes, plan, batch.columns, batch.rows[unsigned(slot)])
-                marked = side if use_default or test != UNDECIDED else UNDECIDED
-                by_others += test != 0
-                if test > 0:
-                    team_add(by_test, test * n_tiles, 1)
-            if side > 1:
-                team_add(by_branch, side * n_tiles, 1)
-                side, others = 0, others + 1
-        branch[unsigned(slot)] = marked
-        n_rows, rights = n_rows + 1, rights + side
-    if n_rows:
-        team_add(by_branch, 0, n_rows - rights - others)
-        team_add(by_branch, n_tiles, rights)
-        team_add(by_test, 0, n_rows - by_others)
+        side, in_doubt = plain_branch(b, first, last, if_missing)
+        branch[unsigned(slot)], marked = side, (1 - side, side, 1)
+        if in_doubt:
+            marked = mark_closely(batch, marking, item, slot, b, branch, counts)
+        lefts, rights, decided = lefts + marked[0], rights + marked[1], decided + marked[2]
+    if tile[BEGIN] + worker.lane < tile[END]:
+        add_counts(plan, item, (lefts, rights, decided), counts)
 
 
 @stage("new_rows", team=True, lanes=TILE_LANES)

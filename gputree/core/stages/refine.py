@@ -16,7 +16,6 @@ from gputree.core.primitives import (
     AGREEMENT,
     MODE,
     Worker,
-    atomic_add,
     copy,
     own_sums,
     prefetch,
@@ -40,7 +39,7 @@ from gputree.core.stages.histogram import (
     last_key,
     rows_in,
 )
-from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER, row_ahead
+from gputree.core.stages.tiles import AHEAD, BEGIN, END, OWNER, TURN
 from gputree.core.sums import Batch, n_words, prefetch_targets, set_row, takes_part
 from gputree.core.teams import SHEET_LANES, TILE_LANES, share_of
 
@@ -119,37 +118,30 @@ def shift_for(low: int, high: int, n_bins: int) -> int:
     return shift
 
 
-def enlist(listing: Listing, job: int, rank: int, slot: int, alone: bool) -> None:
-    """`alone` says that no other item has rows of this job."""
-    tracker = listing.trackers[unsigned(segment_of(listing.live[unsigned(job)], rank))]
-    place = team_add(tracker, CURSOR, 1) if alone else atomic_add(tracker, CURSOR, 1)
+def enlist(listing: Listing, job: int, rank: int, slot: int) -> None:
+    place = team_add(listing.trackers[unsigned(segment_of(listing.live[job], rank))], CURSOR, 1)
     if len(listing.members):
         listing.members[unsigned(place)] = slot
-
-
-def is_only_tile(tiles: np.ndarray, item: int) -> bool:
-    owner = tiles[item, OWNER]
-    is_first = item == 0 or tiles[item - 1, OWNER] != owner
-    return is_first and (item == len(tiles) - 1 or tiles[item + 1, OWNER] != owner)
 
 
 @stage("listing", team=True, lanes=TILE_LANES)
 def collect(
     item: int, worker: Worker, batch: Batch, groups: np.ndarray, tiles: np.ndarray, listing: Listing
 ) -> None:
-    """An item is a tile of a node's slots, for live jobs `groups[owner]` to `groups[owner + 1]`."""
+    """An item is a tile of a node's slots, for live jobs `groups[owner]` to `groups[owner + 1]`.
+
+    Tiles share their cursors, so the CPU has a version of its own.
+    """
+    item = tiles[item, TURN]
     first, last = groups[tiles[item, OWNER]], groups[tiles[item, OWNER] + 1]
-    live, ranks, alone = listing.live[first:last], listing.ranks[first:], is_only_tile(tiles, item)
-    firsts, lasts = batch.bins[:, live[0, FEATURE]], batch.bins[:, live[-1, FEATURE]]
+    live, ranks = listing.live[first:last], listing.ranks[first:]
     for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
-        prefetch_row(firsts, row_ahead(batch.bin_rows, slot))
-        prefetch_row(lasts, row_ahead(batch.bin_rows, slot))
         if takes_part(batch, slot):
             bins = batch.bins[unsigned(batch.bin_rows[unsigned(slot)])]
             for job in range(len(live)):
                 rank = ranks[unsigned(job), bins[unsigned(live[unsigned(job), FEATURE])]]
                 if rank:
-                    enlist(listing, first + job, rank, slot, alone)
+                    enlist(listing, first + job, rank, slot)
 
 
 def part_of_members(segment: np.void, part: int, n_parts: int) -> tuple[int, int]:
@@ -213,7 +205,7 @@ def collect_zoomed(
     for i in range(begin + worker.lane, end, worker.lanes):
         rank = listing.ranks[job, zoomed[unsigned(i)]]
         if rank:
-            enlist(listing, job, rank, members[unsigned(i)], n_parts == 1)
+            enlist(listing, job, rank, members[unsigned(i)])
 
 
 @stage("finds")

@@ -26,10 +26,12 @@ from gputree.core.teams import LOW_HALF, TILE_LANES, sort_keys
 class Tally(NamedTuple):
     """A job owns the entries from its `begin` to its `end`; the first is for missing rows.
 
-    They form a hash table, so a small node costs little however many levels there are.
+    If they are too few for one a level, they form a hash table, so that a small node costs little.
     """
 
-    claims: np.ndarray  # int64 (entries,), zeroed: 1 + the entry's level
+    claims: (
+        np.ndarray
+    )  # int64 (entries,), zeroed: 1 + the entry's level, or 0 if that is the entry itself
     sums: np.ndarray  # int64 (entries, words), zeroed
     present: np.ndarray  # int64 (entries,): the job's entries that have rows, by level
     order: np.ndarray  # int64 (entries,)
@@ -45,12 +47,12 @@ def part_of(tally: Tally, job: np.void) -> Tally:
     )
 
 
-def entry_of(claims: np.ndarray, level: int) -> int:
+def entry_of(claims: np.ndarray, claim: int) -> int:
     size = len(claims) - 1
-    entry = 1 + (level if level < size else (level * 2654435761 & LOW_HALF) * size >> 32)
-    while claims[unsigned(entry)] != level + 1:
-        holder = team_claim(claims, entry, level + 1)
-        if holder == 0 or holder == level + 1:
+    entry = 1 + ((claim * 2654435761 & LOW_HALF) * size >> 32)
+    while claims[unsigned(entry)] != claim:
+        holder = team_claim(claims, entry, claim)
+        if holder == 0 or holder == claim:
             break
         entry = 1 if entry == size else entry + 1
     return entry
@@ -64,20 +66,22 @@ def tally_rows(
     job, words = jobs[tiles[item, OWNER]], n_words(batch)
     frame, column = batch.frames[job["node"]], column_of(batch.columns, job["feature"])
     table, own = part_of(tally, job), own_sums(worker.scratch, 0, words)
+    is_hashed = len(table.claims) <= job["n_levels"]
     for slot in range(tiles[item, BEGIN] + worker.lane, tiles[item, END], worker.lanes):
         prefetch(address_in(column, row_ahead(batch.rows, slot)))
         prefetch_targets(batch, row_ahead(batch.rows, slot))
         if takes_part(batch, slot):
             x = read_value(column, batch.rows[unsigned(slot)])[0]
-            sums = table.sums[unsigned(entry_of(table.claims, int(x)) if x == x else 0)]
+            entry = int(x) + 1 if x == x else 0
+            if is_hashed and entry:
+                entry = entry_of(table.claims, entry)
             set_row(own, batch, frame, slot)
-            team_add_sums(sums, own, words)
+            team_add_sums(table.sums[unsigned(entry)], own, words)
 
 
 def tally_sheet(worker: Worker, table: Tally, sheet: np.ndarray, words: int) -> None:
     """Fill a job's entries from the sheet of a feature whose levels each have a bin."""
     for entry in range(worker.lane, len(table.claims), worker.lanes):
-        table.claims[entry] = entry
         copy(table.sums[entry], sheet[entry], words)
         if entry:
             add(table.sums[entry], sheet[entry - 1], -1, words)

@@ -8,13 +8,14 @@ from gputree.core.primitives import unsigned
 from gputree.core.ranges import starts_of
 
 # A stage's loop reads the rows this many slots ahead into the cache.
-AHEAD = 48
+AHEAD = 96
 
-OWNER, BEGIN, END = range(3)
+# A stage that reads scattered rows takes the tile `tiles[item, TURN]` in place of `item`.
+OWNER, BEGIN, END, TURN = range(4)
 
 
 class Tiles(NamedTuple):
-    table: np.ndarray  # int64 (tiles, 3): the span's position, and the tile's begin and end
+    table: np.ndarray  # int64 (tiles, 4): the span's position, the tile's begin and end, a turn
     counts: np.ndarray  # the tiles of each span; an empty span keeps one
     n_rows: int
 
