@@ -12,7 +12,7 @@ SANITIZED = ["-k", "zoomed or random_tables and 10 or every_criterion or shared_
 
 
 def run() -> Iterator[dict]:
-    yield _check("tests", [*PYTEST, "tests/test_model_tree_cuda.py", "-n", "auto"])
+    yield _check("tests", [*PYTEST, "-n", "auto"])
     if sanitizer := shutil.which("compute-sanitizer"):
         for tool in ("memcheck", "racecheck", "synccheck"):
             options = "--tool", tool, "--error-exitcode", "1"

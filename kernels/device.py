@@ -2,6 +2,7 @@
 
 import math
 import struct
+import threading
 from functools import cache
 from typing import Any
 
@@ -35,14 +36,18 @@ THREADS_PER_PROCESSOR, LEAST_BLOCKS = 4096, 32
 HEAD = "int", (np.dtype(np.int64), 2), (np.dtype(np.int64), 2)
 MAX_SCRATCH_BYTES = 128 << 20
 
+_opening = threading.Lock()
+
 
 def open_device(columns: Columns) -> "CudaDevice":
     """The GPU that holds the columns, or else the current one."""
-    if simulated():
-        return _device(None)
-    import cupy
+    device_id = None
+    if not simulated():
+        import cupy
 
-    return _device((columns.blocks[0].device if columns.on_gpu else cupy.cuda.Device()).id)
+        device_id = (columns.blocks[0].device if columns.on_gpu else cupy.cuda.Device()).id
+    with _opening:
+        return _device(device_id)
 
 
 @cache

@@ -64,6 +64,9 @@ class SimulatedRuntime:
 
 @cuda.jit
 def _thread(run: Callable[[], None]) -> None:
+    # The simulator asks this in a loop that would take the interpreter from the kernel's threads.
+    thread: Any = threading.current_thread()
+    thread.is_alive = lambda: thread.join(0.1) or threading.Thread.is_alive(thread)
     with np.errstate(all="ignore"):
         run()
 

@@ -251,6 +251,16 @@ def test_predict_never_takes_the_thousands_of_the_fit_for_decimals(run, separato
         assert run("predict m clear.csv").table.predicted_y.tolist() == expected
 
 
+def test_a_decimal_comma_that_was_found_at_fit_is_remembered(run):
+    Path("train.tsv").write_text("x\ty\n" + "900,5\t1\n1.200\t2\n" * 10)
+    Path("new.tsv").write_text("x\ty\n1.200\t2\n")
+    run("fit train.tsv -t y -o m")
+    assert run("predict m train.tsv").table.predicted_y.tolist() == [1, 2] * 10
+    for command in ("predict m new.tsv", "fit train.tsv -t y --test new.tsv"):
+        assert "could be 1.2 or 1200" in run(command, status=1).err
+    assert run("predict m new.tsv --decimal ,").table.predicted_y.tolist() == [2]
+
+
 def test_predict_matches_an_unnamed_model_by_position(run):
     X = np.arange(60.0).reshape(30, 2)
     model = gputree.RegressionTree().fit(X, X[:, 0])

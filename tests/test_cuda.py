@@ -3,16 +3,16 @@
 import gc
 import os
 import pickle
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
-from gputree import RegressionTree, RegressionTreeCV, SplitSearch, load
+from gputree import ModelTree, RegressionTree, RegressionTreeCV, SplitSearch, load
 from gputree.backends import cuda_problem
 from gputree.kernels.availability import simulated
+from tests.model_tree_cases import coarse_table
 from tests.paths import PATHS, forced
 from tests.random_tables import assert_identical_trees, random_options, random_table
 from tests.thread_peers import fit_on_peers
@@ -39,7 +39,6 @@ def note_kernels():
         launch(runtime, kernel, *rest)
 
     SimulatedRuntime.launch = noting
-    sys.setswitchinterval(1e-4)
     yield
     with open(os.environ["GPUTREE_KERNEL_LIST"], "wb") as file:
         pickle.dump(seen, file)
@@ -163,6 +162,20 @@ def test_peers(path, device):
     expected = RegressionTree(backend="cpu", **options).fit(X, y).tree_
     for model in fit_on_peers(RegressionTree(backend="cuda", **options), X, y, None, 0, n_peers=2):
         assert_identical_trees(model.tree, expected)
+
+
+def test_model_trees():
+    X, y, w = coarse_table(120 if simulated() else 50_000)
+    options = {"n_committees": 2, "n_neighbors": 3, "categorical_features": [3]}
+    options["max_depth"] = 2 if simulated() else None
+    cuda, cpu = (ModelTree(backend=name, **options).fit(X, y, w) for name in ("cuda", "cpu"))
+    assert cuda.backend_ == "cuda"
+    assert cuda.get_n_leaves() > 1
+    assert np.array_equal(cuda.apply(X), cpu.apply(X))
+    assert cuda.predict(X[:50]) == pytest.approx(cpu.predict(X[:50]), abs=0.01)
+    if not simulated():
+        again = ModelTree(backend="cuda", **options).fit(X, y, w)
+        assert np.array_equal(again.predict(X[:500]), cuda.predict(X[:500]))
 
 
 def test_a_saved_model_forgets_the_gpu(tmp_path, monkeypatch):

@@ -17,8 +17,8 @@ ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.xdist_group("cuda")
 pytest.importorskip("numba_cuda")
 
-# Pruning reads the finished tree, which is on the host, and only files need their bins gathered.
-HOST_ONLY = {"find_complexities", "copy_bins"}
+# Pruning and small regressions run on the host, and only files need their bins gathered.
+HOST_ONLY = {"find_complexities", "solve_ridges", "copy_bins"}
 # These only bound gains, or multiply by a power of two, so fusing cannot change a tree.
 MAY_FUSE = {
     "search_sheets",
@@ -45,8 +45,8 @@ def launched(tmp_path_factory):
 
 def test_every_stage_runs_in_the_simulator(launched):
     defined = set()
-    for folder, package in (("gputree/core/stages", "core.stages"), ("kernels", "kernels")):
-        for file in (ROOT / folder).glob("*.py"):
+    for package in ("core.stages", "linear.stages", "kernels"):
+        for file in Path(importlib.import_module(f"gputree.{package}").__path__[0]).glob("*.py"):
             if "@stage" in file.read_text():
                 module = importlib.import_module(f"gputree.{package}.{file.stem}")
                 defined |= {v.name for v in vars(module).values() if isinstance(v, Stage)}
@@ -66,7 +66,8 @@ def test_every_kernel_compiles_with_no_fused_arithmetic(launched, capability, mo
             continue
         ptx, cubin = compile_kernel(Kernel(stage, mode, signature, stage.lanes or 128), capability)
         assert cubin.startswith(b"\x7fELF")
-        if stage.name not in MAY_FUSE:
+        # Model trees need not agree to the bit between backends.
+        if stage.name not in MAY_FUSE and ".linear." not in stage.function.__module__:
             assert not fusable(ptx), stage.name
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gputree.cli import vetting
+from gputree.cli.new_rows import refuse_doubtful_numbers
 from gputree.cli.options import ColumnOptions
 from gputree.cli.responses import read_responses
 from gputree.cli.roles import Roles, choose_roles, fitted_columns
@@ -17,8 +18,8 @@ from gputree.ecology import hellinger
 from gputree.files.options import ReadOptions
 from gputree.files.reading import open_table
 from gputree.files.table_file import TableFile, Wanted
+from gputree.models.fitted import FittedModel
 from gputree.tables.arrow import series_of
-from gputree.tables.schema import Schema
 from gputree.text.values import counted
 
 
@@ -32,6 +33,7 @@ class Dataset:
     groups: np.ndarray | None = None
     folds: np.ndarray | None = None
     categorical: tuple[str, ...] = ()
+    unusual_decimal: str | None = None
 
     @property
     def y(self) -> Any:
@@ -65,13 +67,15 @@ def read_training_data(
             vetting.labels_in(file, table, roles.groups) if roles.groups else None,
             vetting.labels_in(file, table, roles.folds) if roles.folds else None,
             tuple(roles.categorical),
+            file.unusual_decimal,
         )
 
 
 def read_test_data(
-    path: Path, schema: Schema, columns: ColumnOptions, reading: ReadOptions
+    path: Path, model: FittedModel, columns: ColumnOptions, reading: ReadOptions
 ) -> Dataset:
     """The features as the model had them, and its targets."""
+    schema = model.schema
     columns = replace(columns, target=schema.targets)
     with working(f"Reading {path.name}"), open_table(path, reading, note=note) as file:
         wanted: dict[str, Wanted] = dict(fitted_columns(file, schema))
@@ -81,6 +85,7 @@ def read_test_data(
         else:
             roles.targets = [file.require(name, "the target") for name in schema.targets]
         table = file.read(roles.wanted() | wanted)
+        refuse_doubtful_numbers(file, model, table, reading)
         targets = _targets(file, table, roles, columns, reading)
     X = table.select(roles.features).rename_columns(schema.names)
     return Dataset(X, targets.rename_columns(list(schema.targets)))

@@ -100,20 +100,21 @@ def fit(
     options = given(splitting, growth, linear, machine)
     estimator = fitting.make_estimator(model, options, folding, seed)
     whole = {"--test": test, "--holdout": holdout, "--indicators": indicators, "--server": server}
-    held = None
+    held, decimal = None, reading.decimal
     if not large.fit_in_parts(estimator, data, columns, folding, reading, scheduler, whole):
         train = datasets.read_training_data(data, columns, reading, folding.groups, folding.folds)
+        decimal = decimal or train.unusual_decimal
         if holdout:
             train, held = datasets.hold_out(train, holdout, seed)
         fitting.fit_estimator(estimator, train, folding, server, given(machine))
-    estimator.model_ = replace(estimator.model_, notation=Notation(reading.na, reading.decimal))
+    estimator.model_ = replace(estimator.model_, notation=Notation(reading.na, decimal))
     if n_leaves:
         estimator = estimator.prune(n_leaves=n_leaves)
     if out:
         estimator.save(out)
     print(estimator.summary())
     if test:
-        held = datasets.read_test_data(test, estimator.model_.schema, columns, reading)
+        held = datasets.read_test_data(test, estimator.model_, columns, reading)
     if report:
         estimator.report(report, *((held.X, held.y) if held else ()))
     if held:

@@ -12,7 +12,6 @@ from gputree.files.options import ReadOptions
 from gputree.files.table_file import TableFile
 from gputree.models.fitted import FittedModel
 from gputree.tables.column import first_row
-from gputree.tables.schema import Feature
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
@@ -24,17 +23,18 @@ def options_for(model: FittedModel, given: ReadOptions) -> ReadOptions:
 
 def read_features(file: TableFile, model: FittedModel, options: ReadOptions) -> pa.Table:
     """The model's columns under its names. `file` was opened with `options`."""
-    wanted = fitted_columns(file, model.schema)
-    X = file.read(wanted)
-    if model.notation.decimal and not options.decimal:
-        _refuse_doubtful_numbers(file, wanted, X, model.notation.decimal, options)
+    X = file.read(fitted_columns(file, model.schema))
+    refuse_doubtful_numbers(file, model, X, options)
     return X.rename_columns(model.schema.names)
 
 
-def _refuse_doubtful_numbers(
-    file: TableFile, wanted: dict[str, Feature], X: pa.Table, mark: str, options: ReadOptions
+def refuse_doubtful_numbers(
+    file: TableFile, model: FittedModel, X: pa.Table, options: ReadOptions
 ) -> None:
     """Raise if the file can also be read with the decimal mark of the fit, and then differs."""
+    mark, wanted = model.notation.decimal, fitted_columns(file, model.schema)
+    if not mark or options.decimal or mark == file.unusual_decimal:
+        return
     names = [name for name, feature in wanted.items() if family_of(feature) == "numbers"]
     if not names:
         return
@@ -55,5 +55,5 @@ def _refuse_doubtful_numbers(
             raise ValueError(
                 f"Column {name!r} of {file.label} has {raw[name][row].as_py()!r} (row "
                 f"{file.row_number(row)}), which could be {a[row]:.15g} or {b[row]:.15g}. The "
-                f"model was fitted with --decimal {mark} so give this file's mark too."
+                f"model was fitted with the decimal mark {mark!r}. Give this file's with --decimal."
             )

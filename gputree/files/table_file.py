@@ -26,6 +26,7 @@ class TableFile(ABC):
 
     label: str
     header: list[str]  # "" for a column without a name
+    unusual_decimal: str | None = None  # its decimal mark, if a file like it could be misread
 
     @property
     def names(self) -> list[str]:

@@ -44,6 +44,8 @@ class TextTable(TableFile):
                 note(f"Column {position + 1} of {label} has no name, so it is left out.")
         cells = (cell for row in self._sample for cell in row)
         decimal = DecimalMark.of(cells, separator, options.decimal)
+        if decimal.certain and (decimal.mark == "," or separator == ";"):
+            self.unusual_decimal = decimal.mark
         self._typist = Typist(label, options, decimal, self.row_number)
 
     @abstractmethod

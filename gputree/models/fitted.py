@@ -15,7 +15,7 @@ from gputree.tables.schema import Schema
 
 
 class Notation(NamedTuple):
-    """The `--na` and `--decimal` that a training file was read with."""
+    """The `--na` of a training file, and its decimal mark if that was stated or unusual."""
 
     na: tuple[str, ...] = ()
     decimal: str | None = None

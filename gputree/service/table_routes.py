@@ -6,7 +6,6 @@ from fastapi import APIRouter, Query, Request, Response
 
 from gputree.backends import Placement
 from gputree.growing.options import split_rules
-from gputree.models.fitted import Notation
 from gputree.search.local import LocalSearch
 from gputree.service import answers
 from gputree.service.messages import CurveQuestion, NewTable, NewTargets, Question
@@ -29,11 +28,10 @@ async def upload_table(
 ) -> Response:
     """Bin a table and keep it."""
     placement = Placement(asked.backend, asked.n_jobs, asked.memory_limit)
-    notation = Notation(tuple(asked.na), asked.decimal)
     service.tables.check_room(asked.name)
 
     def add(upload: Upload) -> Any:
-        table = upload.table(asked)
+        table, notation = upload.table(asked)
         return service.tables.add(table, asked.name, placement, notation).description()
 
     return await service.answer_upload(request, add, 201)

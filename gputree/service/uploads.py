@@ -15,7 +15,7 @@ from gputree.cli.options import ColumnOptions
 from gputree.cli.roles import Roles, choose_roles, columns_named
 from gputree.files.options import ReadOptions
 from gputree.files.table_file import TableFile
-from gputree.models.fitted import FittedModel
+from gputree.models.fitted import FittedModel, Notation
 from gputree.service import payloads
 from gputree.service.messages import NewTable, NewTargets, Reading
 from gputree.service.packets import read_packet
@@ -42,9 +42,9 @@ class Upload:
     is_packet: bool
     limit: int
 
-    def table(self, asked: NewTable) -> Encoded:
+    def table(self, asked: NewTable) -> tuple[Encoded, Notation]:
         if self.is_packet:
-            return payloads.table_from(self._packet())
+            return payloads.table_from(self._packet()), Notation(tuple(asked.na), asked.decimal)
         chosen = ColumnOptions(
             target=tuple(asked.target),
             features=tuple(asked.features),
@@ -56,7 +56,9 @@ class Upload:
             roles = choose_roles(file, chosen, None, None)
             table = file.read(roles.wanted())
         y = _targets_in(table, roles, table.num_rows)
-        return payloads.encoded(*learn_features(table.select(roles.features), roles.categorical), y)
+        features = learn_features(table.select(roles.features), roles.categorical)
+        notation = Notation(tuple(asked.na), asked.decimal or file.unusual_decimal)
+        return payloads.encoded(*features, y), notation
 
     def targets(self, asked: NewTargets, n_rows: int) -> NamedTargets:
         if self.is_packet:
