@@ -12,7 +12,8 @@ TRIED = {
     "sorted_node_rows": (32, 64, 128, 256),
     "sorted_segment_rows": (64, 128, 256, 512),
     "kept_histogram_rows": (128, 512, 2048),
-    "tile_rows": (4096, 16_384, 65_536),
+    "zoom_bins": (33, 65, 129, 256),
+    "tile_rows": (512, 2048, 8192),
     "batch_bytes": (4 << 20, 16 << 20, 64 << 20),
 }
 

@@ -3,8 +3,11 @@
 import numpy as np
 
 from gputree.core.compiling import stage
-from gputree.core.keys import address_in, column_of
+from gputree.core.keys import address_in, column_of, read_value
 from gputree.core.primitives import Worker, int64, prefetch, prefetch_row, unsigned
+from gputree.core.routing import branch_of_level
+from gputree.core.splits import LEVELS
+from gputree.core.stages.binning import MAX_BINNED_LEVELS
 from gputree.core.stages.partition import (
     Marking,
     add_counts,
@@ -32,10 +35,8 @@ def mark_branches(
     item = marking.tiles[item, TURN]
     tile, plan = marking.tiles[item], marking.routes.forks[marking.tiles[item, OWNER]]
     first, last = doubtful_bins(marking.ranges[plan["feature"]], plan["threshold"])
-    bins, if_missing = (
-        batch.bins[:, plan["feature"]],
-        marking.routes.splits[plan["first_split"]]["missing"],
-    )
+    primary, bins = marking.routes.splits[plan["first_split"]], batch.bins[:, plan["feature"]]
+    by_level, if_missing = primary["kind"] == LEVELS, primary["missing"]
     column, later = column_of(batch.columns, plan["feature"]), worker.scratch
     lefts = rights = decided = 0
     for begin in range(tile[BEGIN], tile[END], BLOCK):
@@ -43,14 +44,23 @@ def mark_branches(
         for slot in range(begin, end):
             prefetch_row(bins, row_ahead(batch.bin_rows, slot))
             branch[unsigned(slot)] = bins[unsigned(batch.bin_rows[unsigned(slot)])]
-        for slot in range(begin, end):
+        # A row's bin becomes its branch, or its complement if that is in doubt.
+        for slot in range(begin, begin if by_level else end):
             b = int64(branch[unsigned(slot)])
             side, in_doubt = plain_branch(b, first, last, if_missing)
             branch[unsigned(slot)] = ~b if in_doubt else side
-            plain_rights += 0 if in_doubt else side
+        for slot in range(begin, end if by_level else begin):
+            b = int64(branch[unsigned(slot)])
+            level = b - 1
+            if b > MAX_BINNED_LEVELS:
+                prefetch(address_in(column, row_ahead(batch.rows, slot)))
+                level = int(read_value(column, batch.rows[unsigned(slot)])[0])
+            side = branch_of_level(marking.routes, plan["first_split"], level) if b else if_missing
+            branch[unsigned(slot)] = ~b if side >> 1 else side
         for slot in range(begin, end):
             later[unsigned(n)] = slot
             n += branch[unsigned(slot)] < 0
+            plain_rights += branch[unsigned(slot)] > 0
         plain = end - begin - n
         lefts, rights, decided = (
             lefts + plain - plain_rights,

@@ -144,10 +144,8 @@ def mark_branches(
     item = marking.tiles[item, TURN]
     tile, plan = marking.tiles[item], marking.routes.forks[marking.tiles[item, OWNER]]
     first, last = doubtful_bins(marking.ranges[plan["feature"]], plan["threshold"])
-    bins, if_missing = (
-        batch.bins[:, plan["feature"]],
-        marking.routes.splits[plan["first_split"]]["missing"],
-    )
+    bins = batch.bins[:, plan["feature"]]
+    if_missing = marking.routes.splits[plan["first_split"]]["missing"]
     lefts = rights = decided = 0
     for slot in range(tile[BEGIN] + worker.lane, tile[END], worker.lanes):
         b = int64(bins[unsigned(batch.bin_rows[unsigned(slot)])])
