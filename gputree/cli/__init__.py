@@ -3,6 +3,8 @@
 Modules that define a command import NumPy and the rest inside it, so that --help is quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -32,6 +34,10 @@ _USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError, Runtim
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 1 after an error, and 2 for a misused option."""
+    if arguments is None and sys.argv[1:2] != ["serve"]:
+        # Searching libraries for garbage, as they load and at exit, takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
