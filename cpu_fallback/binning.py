@@ -60,9 +60,8 @@ def prepare_search(
         cut = search.wide[item, at] = cuts[item, b]
         x = value_of(cut, FLOAT64)[0]
         beyond = ~NARROW_LOWEST if cut > 0 else NARROW_LOWEST
-        search.narrow[item, at] = (
-            narrow_key(np.float32(x)) - (np.float32(x) > x) if x == x else beyond
-        )
+        below = narrow_key(np.float32(x)) - (np.float32(x) > x)
+        search.narrow[item, at] = below if x == x else beyond
         if b and not mixed[item, b] and holds_several(cuts[item], b):
             search.in_doubt[item] = True
 

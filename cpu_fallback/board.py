@@ -18,8 +18,9 @@ STAGE: Any = None
 SEATS, FUNCTION, JOB, YIELD, TAKEN, FINISHED, LEFT = 0, 1, 2, 3, 16, 32, 48
 BOARD_WORDS = 64
 
-# The polls after which a helper goes back to sleep: about a millisecond.
-PATIENCE = 3000
+# A helper goes back to sleep after PATIENCE polls, about a millisecond. It yields only now and
+# then, since on a busy machine each time costs it a whole turn.
+PATIENCE, POLLS_PER_YIELD = 200_000, 4096
 
 
 def drive(
@@ -48,16 +49,17 @@ def take_items(job: tuple, seat: int) -> None:
         start = atomic_add(board, TAKEN, step)
 
 
-def help_out(board: np.ndarray) -> None:
-    """Take a seat at each job that is posted, until none has been for a while."""
-    idle = 0
-    while idle < PATIENCE:
+def help_out(board: np.ndarray, idle: np.ndarray) -> None:
+    """Take a seat at each job that is posted, until none has been for a while.
+
+    `idle[0]` counts polls from 0. Adding atomically is a pause that every processor has.
+    """
+    while atomic_add(idle, 0, 1) < PATIENCE:
         seat = atomic_add(board, SEATS, -1) if atomic_read(board, SEATS) > 0 else 0
         if seat > 0:
             call_at(board[FUNCTION], board[JOB], seat)
             atomic_add(board, FINISHED, 1)
-            idle = 0
-        else:
+            idle[0] = 0
+        elif idle[0] % POLLS_PER_YIELD == 0:
             call_at(board[YIELD], 0, 0)
-            idle += 1
     atomic_add(board, LEFT, 1)

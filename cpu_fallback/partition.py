@@ -62,11 +62,8 @@ def mark_branches(
             n += branch[unsigned(slot)] < 0
             plain_rights += branch[unsigned(slot)] > 0
         plain = end - begin - n
-        lefts, rights, decided = (
-            lefts + plain - plain_rights,
-            rights + plain_rights,
-            decided + plain,
-        )
+        lefts, rights = lefts + plain - plain_rights, rights + plain_rights
+        decided += plain
         for i in range(-VALUES_AHEAD, n):
             if i + VALUES_AHEAD < n:
                 prefetch(

@@ -62,7 +62,7 @@ class Crew:
 
     def wake(self, n_helpers: int) -> None:
         for _ in range(n_helpers - self.n_awake):
-            _pool().submit(_compiled_help(), self.board)
+            _pool().submit(_compiled_help(), self.board, np.zeros(PADDING, np.int64))
             self._woken += 1
 
 
@@ -70,7 +70,7 @@ class Crew:
 def _compiled_help() -> Any:
     """Compiled here, since no helper's failure would be noticed."""
     function = compiled(help_out)
-    function.compile("(int64[::1],)")
+    function.compile("(int64[::1], int64[::1])")
     return function
 
 

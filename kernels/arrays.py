@@ -41,11 +41,8 @@ class GpuArray:
 
     def __getitem__(self, rows: slice) -> "GpuArray":
         start, stop, _ = rows.indices(len(self))
-        address, shape = (
-            self.address + start * self.strides[0],
-            (max(stop - start, 0), *self.shape[1:]),
-        )
-        return GpuArray(self.owner, address, shape, self.dtype, self._strides)
+        address, n_rows = self.address + start * self.strides[0], max(stop - start, 0)
+        return GpuArray(self.owner, address, (n_rows, *self.shape[1:]), self.dtype, self._strides)
 
     def reshape(self, *shape: int) -> "GpuArray":
         return GpuArray(self.owner, self.address, shape, self.dtype)

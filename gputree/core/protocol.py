@@ -54,9 +54,7 @@ RowSet: TypeAlias = np.ndarray | Labelled | None
 def listed(rows: RowSet, targets: Targets) -> np.ndarray:
     if isinstance(rows, np.ndarray):
         return rows
-    usable = (
-        np.arange(targets.n_usable, dtype=np.int32) if targets.usable is None else targets.usable
-    )
+    usable = np.arange(len(targets.values)) if targets.usable is None else targets.usable
     return usable if rows is None else usable[(rows.labels == rows.label) == rows.has_it]
 
 

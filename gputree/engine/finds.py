@@ -98,9 +98,8 @@ class Finds:
         jobs["node"], jobs["feature"] = questions["node"][:, None], feature
         jobs["n_levels"] = self._n_levels[feature]
         jobs["origin"] = np.arange(0, len(self._cells), len(self._n_levels))[:, None] + feature
-        jobs["sheet"] = (
-            questions["place"][:, None] * built.sheets_per_place + nominal if built else -1
-        )
+        places = questions["place"][:, None]
+        jobs["sheet"] = places * built.sheets_per_place + nominal if built else -1
         if len(self._caps):
             jobs["cap"] = self._caps[:, feature]
         else:

@@ -73,9 +73,8 @@ class Pool:
         wanted = np.zeros(len(kept), bool)
         passes = passes[: _plan(which, nodes.spans, nodes.sizes, *inherited, wanted, passes)]
         passes = passes.take(passes[:, PRIORITY].argsort(kind="stable"), axis=0)
-        from_rows = (
-            nodes.device.sizes.kept_histogram_rows if keep and width == self.n_features else -1
-        )
+        keep = keep and width == self.n_features
+        from_rows = nodes.device.sizes.kept_histogram_rows if keep else -1
         while len(passes):
             ready, busy = np.empty((2, 2 * len(passes)), np.int64), np.zeros(n_places, bool)
             n, n_ready = _place(passes, nodes.sizes, from_rows, kept, busy, ready)

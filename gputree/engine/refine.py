@@ -1,6 +1,7 @@
 """From the best cut at a bin's edge to the best cut of all."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -148,21 +149,15 @@ def _collector(
 ) -> Callable[[Listing], None]:
     """What lists the members of these live jobs' segments."""
     if isinstance(source, Zoomed):
-        n_parts, work = (
-            _n_parts(nodes, source.n_rows, len(jobs)),
-            source.n_rows * len(live) / len(jobs),
-        )
-        arguments = len(live) * n_parts, jobs, n_parts, source.members, source.bins
-        return lambda listing: nodes.device.launch(
-            stages.collect_zoomed, *arguments, listing, work=work
-        )
+        n_parts = _n_parts(nodes, source.n_rows, len(jobs))
+        arguments = stages.collect_zoomed, len(live) * n_parts, jobs, n_parts
+        work = source.n_rows * len(live) / len(jobs)
+        return partial(nodes.device.launch, *arguments, source.members, source.bins, work=work)
     groups, owners = np.empty(len(live) + 1, np.int64), np.empty(len(live), np.int64)
     n_groups = _group(live, source.questions, source.first_feature, source.width, groups, owners)
     tiles, _, n_rows = nodes.tiles(owners[:n_groups])
     work = n_rows * (2 + len(live) / n_groups / 2)
-    return lambda listing: nodes.launch(
-        stages.collect, len(tiles), groups, tiles, listing, work=work
-    )
+    return partial(nodes.launch, stages.collect, len(tiles), groups, tiles, work=work)
 
 
 @on_host
@@ -215,10 +210,8 @@ def _zoom(
     step = max(1, nodes.budget // (2 * n_bins * nodes.words * 8))
     for start in range(0, count.large, step):
         some = segments[start : start + step]
-        trackers, n_rows = (
-            listing.trackers[start : start + len(some)],
-            count.rows * len(some) // count.large,
-        )
+        trackers = listing.trackers[start : start + len(some)]
+        n_rows = count.rows * len(some) // count.large
         sheets = device.zeros((len(some), n_bins, nodes.words), np.int64)
         n_parts = _n_parts(nodes, n_rows, len(some))
         arguments = some, n_parts, members, bins, trackers, sheets
