@@ -5,10 +5,11 @@ import numpy as np
 from gputree.core.compiling import stage
 from gputree.core.primitives import Worker, prefetch_row, team_add, unsigned
 from gputree.core.stages.histogram import CURSOR
-from gputree.core.stages.refine import FEATURE, Listing, segment_of
+from gputree.core.stages.refine import FEATURE, MANY_JOBS, Listing, segment_of
 from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
 from gputree.cpu_fallback.calls import atomic_add
+from gputree.cpu_fallback.sifting import sift
 
 # Rows at a time: few enough that their bins stay in the cache from one job to the next.
 BLOCK = 512
@@ -25,6 +26,10 @@ def collect(
     first, last = groups[owner], groups[owner + 1]
     is_first = item == 0 or tiles[item - 1, OWNER] != owner
     alone = is_first and (item == len(tiles) - 1 or tiles[item + 1, OWNER] != owner)
+    is_large = tiles[item, END] - tiles[item, BEGIN] >= N_BINS
+    if alone and is_large and last - first >= MANY_JOBS and batch.bins.shape[1] >= 16:
+        sift(batch, tiles[item], first, last, listing, worker.scratch)
+        return
     lasts = batch.bins[:, listing.live[last - 1, FEATURE]]
     for rank in range(N_BINS):
         counts[rank] = 0

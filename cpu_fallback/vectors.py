@@ -89,6 +89,31 @@ def narrow_key(_: Any, x: Any) -> Any:
     return types.int32(types.float32), lower
 
 
+@intrinsic
+def bytes_within(_: Any, values: Any, starts: Any, lengths: Any, at: Any) -> Any:
+    """A bit for each of the 16 bytes from `at`: whether value - start <= length, modulo 256."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = []
+        for kind, array in zip(signature.args[:3], arguments[:3], strict=True):
+            data = context.make_array(kind)(context, builder, array).data
+            byte = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[3]])
+            sixteen = ir.VectorType(cgutils.int8_t, 16).as_pointer()
+            loaded.append(builder.load(builder.bitcast(byte, sixteen), align=1))
+        within = builder.icmp_unsigned("<=", builder.sub(loaded[0], loaded[1]), loaded[2])
+        return builder.zext(builder.bitcast(within, ir.IntType(16)), I64)
+
+    return types.int64(values, starts, lengths, types.int64), lower
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), lower
+
+
 def _four_floats_at(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())

@@ -1,8 +1,9 @@
-"""Properties of the engine's parts that whole fits would hide, since they only cost time."""
+"""Properties of the engine's parts, and paths that only some tables take."""
 
 import numpy as np
 import pytest
 
+from gputree import RegressionTree
 from gputree.backends import Placement, host_device, open_backend
 from gputree.core.compiling import stage
 from gputree.core.gains import PICK
@@ -88,3 +89,16 @@ def test_compiled_thresholds_are_the_specified_ones(storage):
     names = "threshold", "residual", "low", "low_residual", "high", "high_residual"
     for name, values in zip(names, expected, strict=True):
         np.testing.assert_array_equal(splits[name], values, name)
+
+
+@pytest.mark.parametrize("n_features", [15, 16, 70, 131])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_many_features_that_survive_give_the_reference_tree(n_features, n_jobs):
+    rng = np.random.default_rng(n_features)
+    X, y = rng.random((6000, n_features)), rng.normal(size=6000)
+    X[rng.random(X.shape) < 0.02] = np.nan
+    options = {"max_depth": 3, "cp": 0, "missing": "surrogate", "n_competitors": 3}
+    ours = RegressionTree(backend="cpu", n_jobs=n_jobs, **options).fit(X, y).tree_
+    expected = RegressionTree(backend="reference", **options).fit(X, y).tree_
+    for name in ("node", "role", "feature", "threshold"):
+        np.testing.assert_array_equal(ours.splits.table[name], expected.splits.table[name])

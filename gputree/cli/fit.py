@@ -100,7 +100,8 @@ def fit(
     options = given(splitting, growth, linear, machine)
     estimator = fitting.make_estimator(model, options, folding, seed)
     whole = {"--test": test, "--holdout": holdout, "--indicators": indicators, "--server": server}
-    held, decimal = None, reading.decimal
+    held = None
+    decimal: str | None = reading.decimal
     if not large.fit_in_parts(estimator, data, columns, folding, reading, scheduler, whole):
         train = datasets.read_training_data(data, columns, reading, folding.groups, folding.folds)
         decimal = decimal or train.unusual_decimal

@@ -18,6 +18,7 @@ from gputree.core.stages.refine import (
     FIRST_MEMBER,
     FIRST_SMALL,
     LIVE_WORDS,
+    MANY_JOBS,
     N_LARGE,
     N_SMALL,
     Listing,
@@ -25,6 +26,7 @@ from gputree.core.stages.refine import (
 from gputree.core.stages.sorting import common_words, scan_segments
 from gputree.engine.nodes import Nodes
 from gputree.engine.sharing import merge_zoomed, pooled_segments, with_own_spans
+from gputree.engine.tiles import tile
 
 # The jobs that share a pass over rows, whose ranks should stay in the cache.
 MAX_GROUP = 64
@@ -153,9 +155,14 @@ def _collector(
         arguments = stages.collect_zoomed, len(live) * n_parts, jobs, n_parts
         work = source.n_rows * len(live) / len(jobs)
         return partial(nodes.device.launch, *arguments, source.members, source.bins, work=work)
+    device = nodes.device
     groups, owners = np.empty(len(live) + 1, np.int64), np.empty(len(live), np.int64)
-    n_groups = _group(live, source.questions, source.first_feature, source.width, groups, owners)
-    tiles, _, n_rows = nodes.tiles(owners[:n_groups])
+    n_groups = _group(live, *source[1:], 1, groups, owners)
+    if len(live) < MANY_JOBS * n_groups or device.parallel_items == 1:
+        tiles, _, n_rows = nodes.tiles(owners[:n_groups])
+    else:
+        n_groups = _group(live, *source[1:], device.parallel_items, groups, owners)
+        tiles, _, n_rows = tile(nodes.spans, device.sizes.team_rows, owners[:n_groups])
     work = n_rows * (2 + len(live) / n_groups / 2)
     return partial(nodes.launch, stages.collect, len(tiles), groups, tiles, work=work)
 
@@ -166,15 +173,24 @@ def _group(
     questions: np.ndarray,
     first_feature: int,
     width: int,
+    n_shares: int,
     groups: np.ndarray,
     owners: np.ndarray,
 ) -> int:
-    """Note each job's feature, where runs start that share a pass over rows, and their nodes."""
-    n = 0
+    """Note each job's feature, where runs start that share a pass over rows, and their nodes.
+
+    A run is cut short once it has its share of all the jobs' cells.
+    """
+    n = n_cells = 0
     for job in range(len(live)):
-        node = questions[live[job, AT] // width]["node"]
+        question = questions[live[job, AT] // width]
+        n_cells += question["end"] - question["begin"]
+    for job in range(len(live)):
+        question = questions[live[job, AT] // width]
+        node, n_rows = question["node"], question["end"] - question["begin"]
         live[job, FEATURE] = first_feature + live[job, AT] % width
-        if n == 0 or node != owners[n - 1] or job - groups[n - 1] == MAX_GROUP:
+        size = job - groups[n - 1] if n and node == owners[n - 1] else MAX_GROUP
+        if size == MAX_GROUP or size * n_rows * n_shares > n_cells:
             groups[n], owners[n] = job, node
             n += 1
     groups[n] = len(live)

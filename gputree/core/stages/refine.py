@@ -46,6 +46,8 @@ from gputree.core.teams import SHEET_LANES, TILE_LANES, share_of
 # The columns of a *live* job, which is one with bins that survive.
 AT, FEATURE, FIRST_LARGE, N_LARGE, FIRST_SMALL, N_SMALL, FIRST_MEMBER = range(7)
 LIVE_WORDS = 7
+# With this many live jobs in a node, a CPU shares out those rather than the rows.
+MANY_JOBS = 6
 
 
 class Listing(NamedTuple):
@@ -119,7 +121,9 @@ def shift_for(low: int, high: int, n_bins: int) -> int:
 
 
 def enlist(listing: Listing, job: int, rank: int, slot: int) -> None:
-    place = team_add(listing.trackers[unsigned(segment_of(listing.live[job], rank))], CURSOR, 1)
+    place = team_add(
+        listing.trackers[unsigned(segment_of(listing.live[unsigned(job)], rank))], CURSOR, 1
+    )
     if len(listing.members):
         listing.members[unsigned(place)] = slot
 
