@@ -5,7 +5,7 @@ from functools import partial
 
 import cupy
 
-from bench import tables
+from bench import startup, tables
 from bench.cuda_trees import ours, xgboost
 from bench.timing import gpu_seconds, versus
 from gputree import ModelTree, RegressionTree, RegressionTreeCV, SplitSearch
@@ -36,3 +36,4 @@ def run() -> Iterator[dict]:
             gpu_seconds(partial(limited.fit, *host)),
         )
         yield versus(work, seconds, "3 resident fits", 3 * resident, 1)
+    yield from startup.run("cuda")
