@@ -41,7 +41,8 @@ def measure(work: Callable[[], Any], on_gpu: bool = False) -> Measured:
     first = _watched(work, used, on_gpu)
     if first.seconds > 8:
         return first
-    times = [_timed(work, on_gpu)[0] for _ in range(min(50, max(3, int(1.5 / first.seconds))))]
+    repeats = min(50, max(3, int((0.4 if on_gpu else 1.5) / first.seconds)))
+    times = [_timed(work, on_gpu)[0] for _ in range(repeats)]
     return _watched(work, used, on_gpu)._replace(seconds=statistics.median(times))
 
 
