@@ -48,10 +48,15 @@ class Arguments:
             signatures.append(signature)
         return tuple(signatures)
 
-    def packed(self, address: int) -> tuple[bytes, np.ndarray]:
-        """The words, and the buffer of guests, which is to lie at this address."""
+    def buffer(self) -> np.ndarray:
+        """The guests' bytes."""
         parts: list[Any] = []
+        for _, _, array in self._guests:
+            parts += np.ascontiguousarray(array), bytes(-array.nbytes % ALIGNMENT)
+        return np.frombuffer(b"".join(parts), np.uint8)
+
+    def words(self, address: int) -> bytes:
+        """Given where the buffer lies."""
         for at, offset, array in self._guests:
             self._words[at] = words_of(address + offset, array.shape, array.itemsize)
-            parts += np.ascontiguousarray(array), bytes(-array.nbytes % ALIGNMENT)
-        return b"".join(self._words), np.frombuffer(b"".join(parts), np.uint8)
+        return b"".join(self._words)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gputree.core.compiling import stage
 from gputree.core.inputs import Array
-from gputree.core.keys import column_of, read_key
+from gputree.core.keys import FLOAT32, FLOAT64, column_of, read_key
 from gputree.core.primitives import Worker
 from gputree.core.sums import N_BINS
 from gputree.kernels.toolkit import cuda, types
@@ -50,19 +50,41 @@ def bin_tile(
         feature = first + own
         column = column_of(columns, min(feature, len(cuts) - 1))
         end, step = min(begin + TILE, len(bins)), max(worker.lanes // GROUP, 1)
-        for row in range(begin + worker.lane // GROUP, end, step):
-            key, present = read_key(column, row)
-            # `at` ends at the last cut below the key, counting cut 0 as below every key.
-            at = np.uint32(own)
-            for bit in range(8):
-                further = np.uint32(at + (CELLS >> 1 >> bit))
-                at = further if shared_cuts[further] < key else at
-            at = np.uint32(at + GROUP if present and feature < len(cuts) else own)
-            bins[np.uint64(row), np.uint64(feature)] = at // GROUP
-            if key != shared_cuts[at] or not present:
-                shared_bytes[np.uint32(FLAGS + at)] = 1
+        for row in range(begin + worker.lane // GROUP, end, 4 * step):
+            # Four reads at a time, or the memory would idle.
+            rows = (
+                row,
+                min(row + step, end - 1),
+                min(row + 2 * step, end - 1),
+                min(row + 3 * step, end - 1),
+            )
+            keys = read_four_keys(column, rows)
+            for k in range(4):
+                key, present = keys[k]
+                # `at` ends at the last cut below the key, counting cut 0 as below every key.
+                at = np.uint32(own)
+                for bit in range(8):
+                    further = np.uint32(at + (CELLS >> 1 >> bit))
+                    at = further if shared_cuts[further] < key else at
+                at = np.uint32(at + GROUP if present and feature < len(cuts) else own)
+                bins[np.uint64(rows[k]), np.uint64(feature)] = at // GROUP
+                if key != shared_cuts[at] or not present:
+                    shared_bytes[np.uint32(FLAGS + at)] = 1
     cuda.syncthreads()
     for cell in range(worker.lane, CELLS, worker.lanes):
         if shared_bytes[FLAGS + cell] and first + cell % GROUP < len(cuts):
             mixed[first + cell % GROUP, cell // GROUP] = 1
-    cuda.syncthreads()
+
+
+def read_four_keys(column: tuple[int, int, int], rows: tuple) -> tuple:
+    """Knowing the storage, the compiler starts all four reads before it waits for one."""
+    if column[2] == FLOAT32:
+        return keys_at((column[0], column[1], FLOAT32), rows)
+    if column[2] == FLOAT64:
+        return keys_at((column[0], column[1], FLOAT64), rows)
+    return keys_at(column, rows)
+
+
+def keys_at(column: tuple[int, int, int], rows: tuple) -> tuple:
+    a, b, c, d = rows
+    return read_key(column, a), read_key(column, b), read_key(column, c), read_key(column, d)

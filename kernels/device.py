@@ -16,7 +16,7 @@ from gputree.core.stages.tiles import Tiles
 from gputree.kernels.arguments import Arguments
 from gputree.kernels.arrays import GpuArray, array_at, words_of
 from gputree.kernels.availability import simulated
-from gputree.kernels.runtime import Kernel, Runtime
+from gputree.kernels.runtime import EXCHANGE_WORDS, Kernel, Runtime
 from gputree.kernels.sorting import sort_row
 
 SIZES = Sizes(
@@ -30,12 +30,12 @@ SIZES = Sizes(
     bin_alignment=8,
 )
 THREADS = 128
-# A launch has at most this many threads for each processor, or this many blocks.
-THREADS_PER_PROCESSOR, LEAST_BLOCKS = 4096, 32
 # The arguments of the drivers that come before a stage's own.
-HEAD = "int", (np.dtype(np.int64), 2), (np.dtype(np.int64), 2)
+HEAD = "int", "int", (np.dtype(np.int64), 2)
 MAX_SCRATCH_BYTES = 128 << 20
+MAX_BLOCKS = 2**31 - 1
 
+_RANGE = struct.Struct("2q").pack
 _opening = threading.Lock()
 
 
@@ -134,7 +134,7 @@ class CudaDevice:
         if len(array) == 1:
             self.runtime.sort(array)
         else:
-            self.launch(sort_row, len(array), array, common=array.shape[1])
+            self.launch(sort_row, len(array), array, self.empty(array.shape, array.dtype))
 
     def launch(
         self,
@@ -151,27 +151,26 @@ class CudaDevice:
             return
         runtime = self.runtime
         threads = min(stage.lanes or THREADS, runtime.card.max_threads)
-        block_bytes = 8 * (threads * scratch + common)
-        blocks = min(
-            n_items if stage.lanes else -(-n_items // threads),
-            runtime.card.processors * max(THREADS_PER_PROCESSOR // threads, LEAST_BLOCKS),
-            max(1, MAX_SCRATCH_BYTES // max(block_bytes, 1)),
-        )
+        per_block = 1 if stage.lanes else threads
+        blocks = min(-(-n_items // per_block), MAX_BLOCKS)
+        if scratch:
+            blocks = min(blocks, max(1, MAX_SCRATCH_BYTES // (8 * threads * scratch)))
         flat = Arguments()
-        signature = *HEAD, (tuple, flat.add(arguments, stage.is_written))
-        # The guests, the scratch and the common memory, which the stream keeps until it is done.
-        _owner, guests = runtime.allocate(flat.guest_bytes + blocks * block_bytes, False)
-        words, buffer = flat.packed(guests)
-        if len(buffer):
-            runtime.upload(guests, buffer)
-        room = guests + len(buffer)
-        head = (
-            struct.pack("q", n_items),
-            words_of(room, (blocks * threads, scratch), 8),
-            words_of(room + 8 * blocks * threads * scratch, (blocks, common), 8),
+        kernel = Kernel(
+            stage, mode, (*HEAD, (tuple, flat.add(arguments, stage.is_written))), threads
         )
-        kernel, shared_bytes = Kernel(stage, mode, signature, threads), shared_bytes or 16 * threads
-        runtime.launch(kernel, int(blocks), shared_bytes, b"".join((*head, words)))
+        # The guests and the scratch, which the stream keeps until it is done.
+        n_bytes = flat.guest_bytes + 8 * blocks * threads * scratch
+        _owner, guests = runtime.allocate(n_bytes, False) if n_bytes else (None, 0)
+        if flat.guest_bytes:
+            runtime.upload(guests, flat.buffer())
+        words = words_of(guests + flat.guest_bytes, (blocks * threads, scratch), 8)
+        words += flat.words(guests)
+        shared_bytes = shared_bytes or 8 * (EXCHANGE_WORDS + common)
+        for first in range(0, n_items, blocks * per_block):
+            end = min(first + blocks * per_block, n_items)
+            needed = int(-((first - end) // per_block))
+            runtime.launch(kernel, needed, shared_bytes, _RANGE(first, end) + words)
         for offset, array in flat.written:
             runtime.download(guests + offset, array)
 

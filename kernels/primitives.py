@@ -1,13 +1,13 @@
 """The primitives of `gputree.core.primitives` for a GPU, where a team is a block of threads.
 
-A block has a power of two of them, and at least two words of shared memory for each.
+A block has a power of two of them, and at least a warp.
 """
 
 import numpy as np
 
 from gputree.core.lowering import loader, sums_room
 from gputree.core.primitives import Worker, int64, unsigned
-from gputree.kernels.toolkit import cgutils, cuda, intrinsic, libdevice, types
+from gputree.kernels.toolkit import WARP, cgutils, cuda, intrinsic, libdevice, types
 
 if intrinsic is not None:
     load_float32 = intrinsic(loader(types, types.float32, types.float64))
@@ -22,6 +22,14 @@ if intrinsic is not None:
     multiply = libdevice.dmul_rn
     nearest = libdevice.double2ll_rn
     unsigned = np.uint64  # type: ignore[assignment]
+else:
+
+    def own_sums_of_one(scratch: np.ndarray, which: int, words: int) -> np.ndarray:
+        return np.full(4, 0xA5A5A5A5)
+
+
+WHOLE_WARP = 0xFFFFFFFF
+WARP_BITS = WARP.bit_length() - 1
 
 
 def team_sync() -> None:
@@ -29,29 +37,35 @@ def team_sync() -> None:
 
 
 def team_before(worker: Worker, value: int) -> tuple[int, int]:
-    """Lanes pass sums on over doubling distances, through two halves of shared memory in turn."""
-    shared, lane, lanes = cuda.shared.array(0, types.int64), worker.lane, worker.lanes
-    upto, half, distance = int64(value), 0, 1
-    while distance < lanes:
-        shared[unsigned(half + lane)] = upto
+    """Lanes pass sums on over doubling distances, and warps through shared memory."""
+    shared, place, upto = cuda.shared.array(0, types.int64), worker.lane & WARP - 1, int64(value)
+    for bit in range(WARP_BITS):
+        earlier = cuda.shfl_up_sync(WHOLE_WARP, upto, 1 << bit)
+        upto += earlier if place >= 1 << bit else 0
+    if worker.lanes == WARP:
         cuda.syncthreads()
-        upto += shared[unsigned(half + lane - distance)] if lane >= distance else 0
-        half, distance = lanes - half, 2 * distance
-    shared[unsigned(half + lane)] = upto
+        return upto - value, cuda.shfl_sync(WHOLE_WARP, upto, WARP - 1)
+    own, total = worker.lane >> WARP_BITS, 0
+    if place == WARP - 1:
+        shared[unsigned(own)] = upto
     cuda.syncthreads()
-    total = shared[unsigned(half + lanes - 1)]
+    for warp in range(worker.lanes >> WARP_BITS):
+        upto += shared[unsigned(warp)] if warp < own else 0
+        total += shared[unsigned(warp)]
     cuda.syncthreads()
     return upto - value, total
 
 
 def team_largest(worker: Worker, value: float) -> float:
-    shared, lane, lanes = cuda.shared.array(0, types.float64), worker.lane, worker.lanes
-    half, distance = 0, 1
-    while distance < lanes:
-        shared[unsigned(half + lane)] = value
+    shared = cuda.shared.array(0, types.float64)
+    for bit in range(WARP_BITS):
+        value = max(value, cuda.shfl_xor_sync(WHOLE_WARP, value, 1 << bit))
+    if worker.lanes > WARP:
+        if worker.lane & WARP - 1 == 0:
+            shared[unsigned(worker.lane >> WARP_BITS)] = value
         cuda.syncthreads()
-        value = max(value, shared[unsigned(half + (lane ^ distance))])
-        half, distance = lanes - half, 2 * distance
+        for warp in range(worker.lanes >> WARP_BITS):
+            value = max(value, shared[unsigned(warp)])
     cuda.syncthreads()
     return value
 
@@ -61,11 +75,13 @@ def team_add(array: np.ndarray, index: int, value: int) -> int:
 
 
 def team_min(array: np.ndarray, index: int, value: int) -> None:
-    cuda.atomic.min(array, np.int64(index), np.int64(value))
+    if value < array[unsigned(index)]:
+        cuda.atomic.min(array, np.int64(index), np.int64(value))
 
 
 def team_max(array: np.ndarray, index: int, value: int) -> None:
-    cuda.atomic.max(array, np.int64(index), np.int64(value))
+    if value > array[unsigned(index)]:
+        cuda.atomic.max(array, np.int64(index), np.int64(value))
 
 
 def team_claim(array: np.ndarray, index: int, value: int) -> int:

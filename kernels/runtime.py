@@ -8,6 +8,8 @@ from gputree.core.compiling import Stage
 from gputree.kernels.arrays import GpuArray
 
 ENTRY = "gputree_kernel"
+# Shared memory starts with a word for each warp, through which a team combines its results.
+EXCHANGE_WORDS = 32
 
 
 class Kernel(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from gputree.kernels.arrays import GpuArray, array_at, as_bytes
 from gputree.kernels.compiler import bound_driver
 from gputree.kernels.runtime import Card, Kernel
-from gputree.kernels.toolkit import cuda
+from gputree.kernels.toolkit import WARP, cuda
 
 BARRIER_SECONDS = 60
 
@@ -76,9 +76,27 @@ class _RunningKernel:
 
     barrier: threading.Barrier
 
+    def __init__(self) -> None:
+        self._offered: dict[int, Any] = {}
+
     def syncthreads(self) -> None:
         """Unlike the simulator's own, this fails if a thread skips it."""
         self.barrier.wait()
+
+    def shfl_sync(self, mask: int, value: Any, source: int) -> Any:
+        lane = cuda.threadIdx.x
+        self._offered[lane] = value
+        self.barrier.wait()
+        value = self._offered[lane - lane % WARP + source]
+        self.barrier.wait()
+        return value
+
+    def shfl_up_sync(self, mask: int, value: Any, distance: int) -> Any:
+        place = cuda.threadIdx.x % WARP
+        return self.shfl_sync(mask, value, place - distance if place >= distance else place)
+
+    def shfl_xor_sync(self, mask: int, value: Any, bits: int) -> Any:
+        return self.shfl_sync(mask, value, cuda.threadIdx.x % WARP ^ bits)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(cuda, name)

@@ -7,7 +7,7 @@ from gputree.core.primitives import Worker
 from gputree.core.teams import sort_keys
 
 
-@stage("rows", team=True, lanes=512)
-def sort_row(item: int, worker: Worker, rows: np.ndarray) -> None:
-    """A block owns a row, and needs as much common memory."""
-    sort_keys(worker, rows[item], worker.common, rows.shape[1])
+@stage("rows", "spare", team=True, lanes=1024)
+def sort_row(item: int, worker: Worker, rows: np.ndarray, spare: np.ndarray) -> None:
+    """A block owns a row."""
+    sort_keys(worker, rows[item], spare[item], rows.shape[1])

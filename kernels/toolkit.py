@@ -20,4 +20,7 @@ else:
     # The simulator runs plain Python, so nothing is lowered.
     intrinsic = libdevice = None
 
-__all__ = ["cgutils", "cuda", "from_dtype", "intrinsic", "libdevice", "types"]
+# The simulator's blocks are tiny, and should still have several warps.
+WARP = 2 if simulated() else 32
+
+__all__ = ["WARP", "cgutils", "cuda", "from_dtype", "intrinsic", "libdevice", "types"]

@@ -23,6 +23,13 @@ PATHS = {
 
 def forced(sizes, path):
     changes = PATHS[path]
-    if sizes.team_rows == sizes.tile_rows and "tile_rows" in changes:
-        changes = changes | {"team_rows": changes["tile_rows"]}
-    return replace(sizes, **changes)
+    changed = replace(sizes, **changes)
+    if sizes.team_rows != sizes.tile_rows:
+        return changed
+    # A GPU sorts in shared memory.
+    return replace(
+        changed,
+        team_rows=changed.tile_rows,
+        sorted_node_rows=min(changed.sorted_node_rows, 800),
+        sorted_segment_rows=min(changed.sorted_segment_rows, 2400),
+    )

@@ -106,7 +106,7 @@ def count_below(keys: np.ndarray, start: int, key: int) -> int:
 
 
 def team_sync() -> None:
-    """Wait for every lane, and see what they wrote. All must call this, and the next two, alike."""
+    """Wait for every lane, and see what they wrote. The next two do so too. All call them alike."""
 
 
 def team_before(worker: Worker, value: int) -> tuple[int, int]:

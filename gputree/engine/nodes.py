@@ -9,6 +9,7 @@ from gputree.core.compiling import Stage
 from gputree.core.device import Device
 from gputree.core.inputs import Array
 from gputree.core.peers import Peers
+from gputree.core.primitives import MANY_TARGETS
 from gputree.core.stages.frames import sum_rows
 from gputree.core.stages.tiles import Tiles, by_span
 from gputree.core.sums import Batch
@@ -65,7 +66,7 @@ class Nodes(NamedTuple):
             *arguments,
             work=work * self.words / 4,
             mode=self.mode,
-            scratch=max(scratch, 2 * self.words),
+            scratch=max(scratch, 2 * self.words * (self.mode == MANY_TARGETS)),
             common=common,
         )
 

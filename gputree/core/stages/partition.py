@@ -21,7 +21,7 @@ from gputree.core.splits import LEVELS, UNDECIDED
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
 from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, row_ahead
 from gputree.core.sums import N_BINS, Batch, takes_part
-from gputree.core.teams import LOW_HALF, TILE_LANES
+from gputree.core.teams import LOW_HALF, TILE_LANES, team_total
 
 # A node to divide, which serves as its FORK. The rows that its tile t sends down branch b are
 # counted in `counts[first_count + b * n_tiles + t]`. The rows that each test decides follow.
@@ -154,8 +154,9 @@ def mark_branches(
         if in_doubt:
             marked = mark_closely(batch, marking, item, slot, b, branch, counts)
         lefts, rights, decided = lefts + marked[0], rights + marked[1], decided + marked[2]
-    if tile[BEGIN] + worker.lane < tile[END]:
-        add_counts(plan, item, (lefts, rights, decided), counts)
+    marked = team_total(worker, lefts), team_total(worker, rights), team_total(worker, decided)
+    if worker.lane == 0:
+        add_counts(plan, item, marked, counts)
 
 
 @stage("new_rows", team=True, lanes=TILE_LANES)
