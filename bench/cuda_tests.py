@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/test_cuda.py"]
 # The sanitizer slows kernels a hundredfold.
@@ -12,11 +13,13 @@ SANITIZED = ["-k", "zoomed or random_tables and 10 or every_criterion or shared_
 
 
 def run() -> Iterator[dict]:
-    yield _check("tests", [*PYTEST, "-n", "auto"])
+    commands = {"tests": [*PYTEST, "-n", "auto"]}
     if sanitizer := shutil.which("compute-sanitizer"):
-        for tool in ("memcheck", "racecheck", "synccheck"):
+        for tool in ("memcheck", "synccheck", "racecheck"):
             options = "--tool", tool, "--error-exitcode", "1"
-            yield _check(tool, [sanitizer, *options, *PYTEST, *SANITIZED])
+            commands[tool] = [sanitizer, *options, *PYTEST, *SANITIZED]
+    with ThreadPoolExecutor(len(commands)) as threads:
+        yield from threads.map(_check, commands, commands.values())
 
 
 def _check(name: str, command: list[str]) -> dict:

@@ -24,9 +24,11 @@ SIZES = Sizes(
     zoom_bins=65,
     kept_histogram_rows=512,
     tile_rows=2048,
+    many_tiles=MAX_ROWS,
     team_rows=MAX_ROWS,
     batch_bytes=16 << 20,
     bin_alignment=1,
+    level_lookups=True,
 )
 
 # Stages that have a version tuned for a CPU, with the scratch that it needs.

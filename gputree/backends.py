@@ -38,6 +38,12 @@ def host_device(n_jobs: int | None = None) -> Device:
     return CpuDevice(n_jobs)
 
 
+def host_threads(n_jobs: int | None) -> int:
+    from gputree.cpu_fallback.threads import thread_count
+
+    return thread_count(n_jobs)
+
+
 def on_host(function: Callable) -> Callable:
     """Compile a piece of bookkeeping, as if it were a stage, to be called from Python.
 

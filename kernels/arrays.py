@@ -60,8 +60,10 @@ _PACKERS = [struct.Struct(f"{5 + 2 * dimensions}q").pack for dimensions in range
 
 def words_of(address: int, shape: tuple[int, ...], itemsize: int) -> bytes:
     """Numba passes an array as two pointers for counting references, then its description."""
-    strides = _strides(shape, itemsize)
-    return _PACKERS[len(shape)](0, 0, math.prod(shape), itemsize, address, *shape, *strides)
+    pack = _PACKERS[len(shape)]
+    if len(shape) == 1:
+        return pack(0, 0, shape[0], itemsize, address, shape[0], itemsize)
+    return pack(0, 0, math.prod(shape), itemsize, address, *shape, *_strides(shape, itemsize))
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:

@@ -25,9 +25,11 @@ SIZES = Sizes(
     zoom_bins=256,
     kept_histogram_rows=1024,
     tile_rows=4096,
+    many_tiles=2048,
     team_rows=4096,
     batch_bytes=1 << 30,
     bin_alignment=8,
+    level_lookups=False,
 )
 THREADS = 128
 # The arguments of the drivers that come before a stage's own.

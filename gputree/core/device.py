@@ -20,9 +20,11 @@ class Sizes:
     zoom_bins: int  # the bins of a zoomed sheet, at most N_BINS
     kept_histogram_rows: int  # a node from this size up keeps its histogram for its children
     tile_rows: int  # the rows of one item, where a node can be shared out
+    many_tiles: int  # tiles grow rather than far outnumber this
     team_rows: int  # the same where all of a node's items write to one place
     batch_bytes: int  # the memory that one batch of work should aim at
     bin_alignment: int  # a row of bins is padded to a multiple of this
+    level_lookups: bool  # whether tables that the host fills divide rows faster than searching
 
 
 class Device(Protocol):

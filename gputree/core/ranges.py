@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+# From this length, ranges are copied faster one at a time.
+LONG_RANGE = 100
+
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     """Where each of these ranges starts when they are laid end to end."""
@@ -14,6 +17,14 @@ def expand(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The numbers in every range, one range after another."""
     offsets = (starts - starts_of(lengths)).repeat(lengths)
     return offsets + np.arange(len(offsets))
+
+
+def rows_in_ranges(array: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """A copy of the array's rows in every range, one range after another."""
+    if lengths.sum() <= LONG_RANGE * len(lengths):
+        return array.take(expand(starts, lengths), axis=0)
+    ranges = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
+    return np.concatenate([array[start:end] for start, end in ranges])
 
 
 def joined(tables: Sequence[np.ndarray]) -> np.ndarray:

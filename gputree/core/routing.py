@@ -6,7 +6,7 @@ import numpy as np
 
 from gputree.core.keys import column_of, read_value
 from gputree.core.primitives import unsigned
-from gputree.core.ranges import expand
+from gputree.core.ranges import rows_in_ranges
 from gputree.core.splits import (
     COMPETITOR,
     LEVELS,
@@ -56,17 +56,17 @@ def routes_of(splits: Splits, first_child: np.ndarray) -> Routes:
     return Routes(forks, table, splits.levels, *direct_lookups(splits))
 
 
-def direct_lookups(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+def direct_lookups(splits: Splits, wanted: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The last two fields of `Routes`."""
     lookups = np.zeros(len(splits) + 1, np.int64)
-    if not len(splits.levels):
+    if not (wanted and len(splits.levels)):
         return lookups, np.empty(0, np.int32)
     starts, counts = splits.table["level_start"], splits.table["level_count"]
     sizes = splits.levels[:, 0].take(starts + counts - 1, mode="clip") + 1
     counts = counts * (sizes <= MAX_SPARSENESS * counts)
     lookups[1:] = (sizes * (counts > 0)).cumsum()
     direct = np.full(lookups[-1], UNDECIDED, np.int32)
-    levels = splits.levels[expand(starts, counts)]
+    levels = rows_in_ranges(splits.levels, starts, counts)
     direct[lookups[:-1].repeat(counts) + levels[:, 0]] = levels[:, 1]
     return lookups, direct
 

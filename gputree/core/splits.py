@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gputree.core.ranges import expand, joined, starts_of
+from gputree.core.ranges import joined, rows_in_ranges, starts_of
 
 # Roles. A row asks the primary split, then each surrogate until one decides.
 PRIMARY, SURROGATE, COMPETITOR = range(3)
@@ -73,7 +73,7 @@ class Splits:
         table = self.table.take(np.flatnonzero(which) if which.dtype == bool else which)
         if not len(self.levels):
             return Splits(table)
-        levels = self.levels[expand(table["level_start"], table["level_count"])]
+        levels = rows_in_ranges(self.levels, table["level_start"], table["level_count"])
         table["level_start"] = starts_of(table["level_count"])
         return Splits(table, levels)
 

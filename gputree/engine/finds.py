@@ -6,14 +6,14 @@ import numpy as np
 
 from gputree.core.gains import FIND, PICK
 from gputree.core.inputs import Array
-from gputree.core.ranges import expand, starts_of
+from gputree.core.ranges import starts_of
 from gputree.core.splits import no_levels
 from gputree.core.stages.histogram import JOB
 from gputree.core.stages.jobs import NO_FEATURE, open_jobs, pick_features, raise_floors
 from gputree.core.stages.levels import LEVELS_JOB
 from gputree.core.stages.sorting import common_words, scan_nodes
 from gputree.engine.histograms import Built
-from gputree.engine.levels import best_groupings
+from gputree.engine.levels import best_groupings, chosen_pairs
 from gputree.engine.nodes import Nodes
 from gputree.engine.refine import WholeFeatures, refine
 
@@ -28,7 +28,7 @@ class Finds:
         self.questions, self._on_device = questions, nodes.device.put(questions)
         self._grid = nodes.device.zeros((len(questions), len(self._n_levels)), FIND)
         self._cells = self._grid.reshape(len(questions) * len(self._n_levels))
-        self._pairs: list[np.ndarray] = []  # what the finds of categories point into
+        self._pairs: list[Array] = []  # what the finds of categories point into
 
     def from_rows(self) -> "Finds":
         """Search small nodes by sorting."""
@@ -86,8 +86,7 @@ class Finds:
         nominal = np.flatnonzero(self._n_levels[feature])
         starts, counts = finds["cut"][nominal], finds["after"][nominal]
         finds["cut"][nominal] = starts_of(counts)
-        pairs = self._pairs[0] if len(self._pairs) == 1 else np.concatenate(self._pairs)
-        return pairs.take(expand(starts, counts), axis=0)
+        return chosen_pairs(self._nodes.device, self._pairs, starts, counts)
 
     def _add_groupings(self, features: slice, built: Built | None) -> None:
         nominal = self._n_levels[features].nonzero()[0]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gputree.core.device import Device
 from gputree.core.inputs import Array
-from gputree.core.ranges import batches
+from gputree.core.ranges import batches, starts_of
 from gputree.core.stages.binning import MAX_BINNED_LEVELS
-from gputree.core.stages.levels import split_levels
+from gputree.core.stages.levels import copy_pairs, split_levels
 from gputree.core.stages.principal_axis import AXIS_ROOM
 from gputree.core.stages.tally import Tally, tally_rows
 from gputree.core.sums import SUMS
@@ -16,7 +17,7 @@ from gputree.engine.tiles import tile
 
 def best_groupings(
     nodes: Nodes, jobs: np.ndarray, sheets: Array | None, first_pair: int, finds: Array
-) -> list[np.ndarray]:
+) -> list[Array]:
     """Write the jobs' finds, and return the (level, branch) pairs that those point into.
 
     A job reads its sheet if each level has a bin, and otherwise tallies its node's rows.
@@ -43,9 +44,22 @@ def best_groupings(
         pairs = device.empty((n, 2), np.int32)
         arguments = some, sheets, tally, axes, first_pair, pairs, finds
         nodes.launch(split_levels, len(some), *arguments, work=30 * n)
-        found.append(device.get(pairs))
+        found.append(pairs)
         first_pair += n
     return found
+
+
+def chosen_pairs(
+    device: Device, parts: list[Array], starts: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Some ranges of what `best_groupings` returned, on the host."""
+    chosen = device.empty((int(counts.sum()), 2), np.int32)
+    moves = np.column_stack([starts, starts_of(counts), counts])
+    for pairs in parts:
+        own = moves[(moves[:, 0] >= 0) & (moves[:, 0] < len(pairs))]
+        device.launch(copy_pairs, len(own), own, pairs, chosen, work=len(chosen) / len(parts))
+        moves[:, 0] -= len(pairs)
+    return device.get(chosen)
 
 
 def _tally(nodes: Nodes, jobs: np.ndarray, tally: Tally) -> None:

@@ -71,7 +71,8 @@ class Nodes(NamedTuple):
         )
 
     def tiles(self, which: np.ndarray | None = None) -> Tiles:
-        tiles = tile(self.spans, self.device.sizes.tile_rows, which)
+        sizes = self.device.sizes
+        tiles = tile(self.spans, sizes.tile_rows, which, sizes.many_tiles)
         if len(tiles.table) > len(tiles.counts) + FEW_TILES and not self.plan.far_bins:
             interleave(tiles)
         return tiles

@@ -29,7 +29,8 @@ def mark(nodes: Nodes, splits: Splits, use_default: bool) -> Marks:
     tiles = nodes.tiles(table["node"][table["role"] == PRIMARY].astype(np.int64))
     plans = np.empty(len(tiles.counts), PLAN)
     n_counts, n_children = _plan(table, tiles.counts, plans)
-    routes = Routes(plans, table, splits.levels, *direct_lookups(splits))
+    lookups = direct_lookups(splits, nodes.device.sizes.level_lookups)
+    routes = Routes(plans, table, splits.levels, *lookups)
     branch, counts = nodes.per_row(len(nodes.batch.rows), np.int32), np.zeros(n_counts, np.int64)
     marking = Marking(routes, nodes.table.ranges, tiles.table, int(use_default))
     arguments = nodes.batch, marking, branch, counts

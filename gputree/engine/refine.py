@@ -9,6 +9,7 @@ import numpy as np
 from gputree.backends import on_host
 from gputree.core.gains import FIND
 from gputree.core.inputs import MAX_ROWS, Array
+from gputree.core.primitives import MANY_TARGETS
 from gputree.core.stages import refine as stages
 from gputree.core.stages.histogram import JOB, TRACKER_WORDS, counts_in, search_sheets
 from gputree.core.stages.refine import (
@@ -223,6 +224,7 @@ def _zoom(
     """Give each segment a sheet of equal steps between its extreme keys, and search that."""
     device, members, n_bins = nodes.device, listing.members, nodes.device.sizes.zoom_bins
     bins = nodes.per_row(len(members), np.uint8)
+    common = n_bins * nodes.words * (nodes.mode != MANY_TARGETS)
     step = max(1, nodes.budget // (2 * n_bins * nodes.words * 8))
     for start in range(0, count.large, step):
         some = segments[start : start + step]
@@ -231,7 +233,7 @@ def _zoom(
         sheets = device.zeros((len(some), n_bins, nodes.words), np.int64)
         n_parts = _n_parts(nodes, n_rows, len(some))
         arguments = some, n_parts, members, bins, trackers, sheets
-        nodes.launch(stages.zoom, len(some) * n_parts, *arguments, work=8 * n_rows)
+        nodes.launch(stages.zoom, len(some) * n_parts, *arguments, work=8 * n_rows, common=common)
         if nodes.shared:
             sheets, trackers = merge_zoomed(nodes, sheets, trackers)
         refine(nodes, some, Zoomed(sheets, contexts, trackers, members, bins, n_rows), finds)

@@ -3,13 +3,19 @@
 import numpy as np
 
 from gputree.backends import on_host
+from gputree.core.inputs import MAX_ROWS
 from gputree.core.stages.tiles import BEGIN, END, OWNER, TURN, Tiles
 
 LIKELY_EXTRA_TILES = 64
 
 
-def tile(spans: np.ndarray, size: int, which: np.ndarray | None = None) -> Tiles:
-    """Cut each (begin, end), or just those picked, into tiles of at most `size`."""
+def tile(
+    spans: np.ndarray, size: int, which: np.ndarray | None = None, many: int = MAX_ROWS
+) -> Tiles:
+    """Cut each (begin, end), or just those picked, into tiles of at most `size`.
+
+    That is multiplied until the rows would fill fewer than twice `many`.
+    """
     which = np.arange(len(spans)) if which is None else which
     counts, n_tiles = np.empty(len(which), np.int64), len(which) + LIKELY_EXTRA_TILES
     while True:
@@ -17,6 +23,7 @@ def tile(spans: np.ndarray, size: int, which: np.ndarray | None = None) -> Tiles
         n_tiles, n_rows = _cut(spans, which, size, table, counts)
         if n_tiles <= len(table):
             return Tiles(table[:n_tiles], counts, n_rows)
+        size *= max(n_rows // (size * many), 1)
 
 
 def interleave(tiles: Tiles) -> None:

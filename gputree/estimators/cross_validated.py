@@ -96,7 +96,7 @@ class RegressionTreeCV(RegressionTree):
         backend = table.backend
         cv = 10 if self.cv is None else self.cv
         rows = Share(backend.targets, backend.peers, table.stretches)
-        folds = make_folds(cv, self.n_repeats, self.random_state, groups, rows)
+        folds = make_folds(cv, self.n_repeats, self.random_state, groups, rows, self.n_jobs)
         share = 1 / (1 + folds.count)
         model = super().fit_prepared(table, part_of(progress, 0.0, share))
         rest = part_of(progress, share, 1 - share)

@@ -1,18 +1,22 @@
 """Folds, from whatever `cv` holds."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gputree.backends import host_threads
 from gputree.core.inputs import MAX_ROWS, to_host
 from gputree.core.protocol import Labelled
 from gputree.growing.share import Share
 
 # Random folds are shuffled this many rows at a time, so that a peer can draw its own rows' alone.
 SHUFFLED_ROWS = 1 << 16
+# On one thread, shuffling would take as long as a GPU takes over all the folds.
+SHUFFLING_THREADS = 8
 
 
 class Fold(NamedTuple):
@@ -29,12 +33,14 @@ class Folds:
     each: Iterator[Fold]
 
 
-def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, share: Share) -> Folds:
+def make_folds(
+    cv: Any, n_repeats: int, random_state: Any, groups: Any, share: Share, n_jobs: int | None = 1
+) -> Folds:
     cv, groups = to_host(cv), to_host(groups)
     if share.n_usable < 2:
         raise ValueError("Cross-validation needs at least 2 usable rows, but there is 1 sample.")
     if isinstance(cv, Integral):
-        return _random_folds(int(cv), n_repeats, random_state, groups, share)
+        return _random_folds(int(cv), n_repeats, random_state, groups, share, n_jobs)
     if n_repeats != 1:
         raise ValueError("n_repeats needs cv to be a number of folds; other folds never change.")
     if hasattr(cv, "split") and not isinstance(cv, str):
@@ -51,7 +57,9 @@ def make_folds(cv: Any, n_repeats: int, random_state: Any, groups: Any, share: S
     return Folds(len(listed), _from_pairs(listed, share))
 
 
-def _random_folds(k: int, n_repeats: int, random_state: Any, groups: Any, share: Share) -> Folds:
+def _random_folds(
+    k: int, n_repeats: int, random_state: Any, groups: Any, share: Share, n_jobs: int | None
+) -> Folds:
     if k < 2:
         raise ValueError(f"cv must be at least 2, not {k}.")
     if not isinstance(random_state, Integral):
@@ -64,21 +72,30 @@ def _random_folds(k: int, n_repeats: int, random_state: Any, groups: Any, share:
         stretches = np.array([[0, n]])
     k = min(k, n)
     seeds = ((int(random_state), repeat) for repeat in range(n_repeats))
-    labels = (_shuffled_labels(k, n, stretches, seed)[units] for seed in seeds)
+    labels = (_shuffled_labels(k, n, stretches, seed, n_jobs)[units] for seed in seeds)
     return Folds(k * n_repeats, _from_labels(labels, k))
 
 
-def _shuffled_labels(k: int, n: int, stretches: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
+def _shuffled_labels(
+    k: int, n: int, stretches: np.ndarray, seed: tuple[int, int], n_jobs: int | None
+) -> np.ndarray:
     """Some stretches of n labels 0, 1, ..., k - 1, 0, ..., shuffled within blocks."""
-    parts = [np.empty(0, np.min_scalar_type(k))]
-    for first, length in stretches.tolist():
-        for block in range(first - first % SHUFFLED_ROWS, first + length, SHUFFLED_ROWS):
-            labels = np.arange(block, min(block + SHUFFLED_ROWS, n)) % k
-            np.random.default_rng((*seed, block)).shuffle(labels)
-            parts.append(
-                labels[max(first - block, 0) : first + length - block].astype(parts[0].dtype)
-            )
-    return np.concatenate(parts)
+    dtype, cycle = np.min_scalar_type(k), np.arange(min(SHUFFLED_ROWS, n) + k) % k
+
+    def shuffled(part: tuple[int, int, int]) -> np.ndarray:
+        block, first, end = part
+        labels = cycle[block % k :][: min(SHUFFLED_ROWS, n - block)].copy()
+        np.random.default_rng((*seed, block)).shuffle(labels)
+        return labels[max(first - block, 0) : end - block].astype(dtype)
+
+    parts = [
+        (block, first, first + length)
+        for first, length in stretches.tolist()
+        for block in range(first - first % SHUFFLED_ROWS, first + length, SHUFFLED_ROWS)
+    ]
+    with ThreadPoolExecutor(min(host_threads(n_jobs), SHUFFLING_THREADS)) as threads:
+        each = threads.map if len(parts) > 1 else map
+        return np.concatenate([np.empty(0, dtype), *each(shuffled, parts)])
 
 
 def _splitter_folds(splitter: Any, groups: Any, share: Share) -> Folds:
@@ -99,7 +116,10 @@ def _splitter_folds(splitter: Any, groups: Any, share: Share) -> Folds:
 def _from_labels(repeats: Iterable[np.ndarray], k: int) -> Iterator[Fold]:
     for repeat, given in enumerate(repeats):
         labels = given.astype(np.min_scalar_type(k), copy=False)
-        for label, size in enumerate(np.bincount(given, minlength=k).tolist()):
+        # In pieces, since bincount first widens all that it is given.
+        pieces = np.array_split(labels, 1 + len(labels) // max(SHUFFLED_ROWS, k))
+        sizes = np.sum([np.bincount(piece, minlength=k) for piece in pieces], axis=0)
+        for label, size in enumerate(sizes.tolist()):
             train = Labelled(labels, label, False, len(labels) - size)
             yield Fold(repeat, train, Labelled(labels, label, True, size))
 

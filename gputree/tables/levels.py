@@ -7,7 +7,7 @@ import numpy as np
 
 from gputree.core.inputs import UNSEEN_LEVEL, Array, comparable, to_host
 from gputree.tables.column import NO_CODE, Column, namespace_of
-from gputree.tables.objects import label_of
+from gputree.tables.objects import labels_of
 from gputree.tables.schema import Feature, Label, Numbering
 
 _LEVELS_IN_FLOAT32 = 2**24
@@ -18,11 +18,28 @@ def as_category(column: Column) -> Column:
     """A number column with each distinct value as a label."""
     xp = namespace_of(column.values)
     present = column.present()
-    distinct, inverse = xp.unique(comparable(column.values)[present], return_inverse=True)
-    codes = xp.full(len(present), NO_CODE, np.int32)
-    codes[present] = inverse
+    values = comparable(column.values)
+    if present.all():
+        distinct, codes = _numbered(values)
+    else:
+        codes = xp.full(len(present), NO_CODE, np.int32)
+        distinct, codes[present] = _numbered(values[present])
     numbers = to_host(distinct).astype(bool if column.dtype == "bool" else distinct.dtype)
-    return Column("category", codes, [label_of(number) for number in numbers.tolist()])
+    return Column("category", codes, labels_of(numbers.tolist()))
+
+
+def _numbered(values: Array) -> tuple[Array, Array]:
+    """The distinct values, and each one's place among them. Small whole numbers need no sort."""
+    xp = namespace_of(values)
+    values = xp.ascontiguousarray(values)
+    if len(values) and float(values.min()) >= 0 and (top := float(values.max())) < len(values):
+        whole = values.astype(np.intp)
+        if (whole == values).all():
+            used = xp.zeros(int(top) + 1, bool)
+            used[whole] = True
+            return xp.flatnonzero(used), (used.cumsum(dtype=np.int32) - 1).take(whole)
+    distinct, inverse = xp.unique(values, return_inverse=True)
+    return distinct, inverse.astype(np.int32)
 
 
 def levels_of(column: Column) -> tuple[Label, ...]:

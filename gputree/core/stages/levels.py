@@ -106,6 +106,17 @@ def split_levels(
             find["default"] = best.lean
 
 
+@stage("chosen", team=True)
+def copy_pairs(
+    item: int, worker: Worker, moves: np.ndarray, pairs: np.ndarray, chosen: np.ndarray
+) -> None:
+    """An item is a move: where it starts in `pairs`, where in `chosen`, and its length."""
+    source, target = pairs[moves[item, 0] :], chosen[moves[item, 1] :]
+    for i in range(worker.lane, moves[item, 2], worker.lanes):
+        at = unsigned(i)
+        target[at, 0], target[at, 1] = source[at, 0], source[at, 1]
+
+
 def order_by_score(worker: Worker, table: Tally, n: int) -> None:
     """Fill `table.order`. Scores that are equal but for rounding keep level order."""
     largest, places = 2.0**-500, 1 << 62 - SCORE_BITS

@@ -14,6 +14,7 @@ from gputree.core.gains import copy_find
 from gputree.core.keys import HIGHEST, LOWEST, address_in, column_of, read_key
 from gputree.core.primitives import (
     AGREEMENT,
+    MANY_TARGETS,
     MODE,
     Worker,
     copy,
@@ -25,6 +26,7 @@ from gputree.core.primitives import (
     team_before,
     team_max,
     team_min,
+    team_sync,
     unsigned,
 )
 from gputree.core.stages.histogram import (
@@ -168,12 +170,17 @@ def zoom(
     """An item is one part of a segment. Add its rows to the segment's zeroed sheet.
 
     `zoomed` gets each member's bin there, and the segment's tracker the extremes of their keys.
+    With one target, a team of many lanes first fills a sheet in its common memory, word by word.
     """
     at, words = item // n_parts, n_words(batch)
     segment, sheet, tracker = segments[at], sheets[at], trackers[at]
     begin, end = part_of_members(segment, item % n_parts, n_parts)
     frame, shift = batch.frames[segment["node"]], segment["shift"]
     column, own = column_of(batch.columns, segment["feature"]), own_sums(worker.scratch, 0, words)
+    in_common, common = worker.lanes > 1 and MODE != MANY_TARGETS, worker.common
+    for i in range(worker.lane, len(sheet) * words * in_common, worker.lanes):
+        common[unsigned(i)] = 0
+    team_sync()
     low, high, last, origin = HIGHEST, LOWEST, len(members) - 1, segment["low"] >> shift
     for i in range(begin + worker.lane, end, worker.lanes):
         farther = members[unsigned(min(i + AHEAD, last))]
@@ -188,7 +195,16 @@ def zoom(
         low, high = min(low, key), max(high, key)
         b = zoomed[unsigned(i)] = 1 + ((key >> shift) - origin)
         set_row(own, batch, frame, slot)
-        team_add_sums(sheet[unsigned(b)], own, words)
+        if in_common:
+            for word in range(words):
+                team_add(common, word * len(sheet) + b, own[unsigned(word)])
+        else:
+            team_add_sums(sheet[unsigned(b)], own, words)
+    team_sync()
+    for i in range(worker.lane, len(sheet) * words * in_common, worker.lanes):
+        b, word = i // words, i % words
+        if common[unsigned(b)]:
+            team_add(sheet[unsigned(b)], word, common[unsigned(word * len(sheet) + b)])
     team_min(tracker, LEAST_KEY, low)
     team_max(tracker, GREATEST_KEY, high)
 
