@@ -15,6 +15,7 @@ PATHS = {
         "sorted_segment_rows": 1,
         "kept_histogram_rows": 0,
         "tile_rows": 11,
+        "many_tiles": 100,
     },
     "few features at a time": {"sorted_node_rows": 40, "batch_bytes": 20_000},
     "a full pool": {"sorted_node_rows": 8, "kept_histogram_rows": 0, "batch_bytes": 300_000},

@@ -123,3 +123,15 @@ def test_folds_skip_only_surrogates_that_no_row_needs(seed, monkeypatch):
     sparing = estimator.fit(*table).cp_table_["cv_error"]
     monkeypatch.setattr("gputree.growing.cross_validation.replace", lambda growth, **_: growth)
     np.testing.assert_array_equal(estimator.fit(*table).cp_table_["cv_error"], sparing)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_seed_gives_the_same_folds_in_every_release_and_on_any_threads(n_jobs):
+    targets = Targets(np.zeros((200_000, 1)))
+    folds = list(make_folds(7, 1, 3, None, Share(targets, ALONE, None), n_jobs).each)
+    held_out = [listed(fold.test, targets) for fold in folds]
+    assert [len(rows) for rows in held_out] == [len(fold.test) for fold in folds]
+    assert [(len(rows), rows.sum()) for rows in held_out[::6]] == [
+        (28572, 2857395370),
+        (28571, 2857646092),
+    ]

@@ -71,6 +71,15 @@ def test_every_kernel_compiles_with_no_fused_arithmetic(launched, capability, mo
             assert not fusable(ptx), stage.name
 
 
+def test_the_compiler_loads_under_a_numpy_without_row_stack():
+    program = (
+        "import numpy; vars(numpy).pop('row_stack', None); import numba; "
+        "import gputree.kernels.compiler, numba.cuda.cudaimpl; "
+        "assert not hasattr(numpy, 'row_stack')"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
+
+
 def fusable(ptx):
     """Multiply-adds, and products without a rounding mode that the assembler may fuse later."""
     products = set(re.findall(r"mul\.f64\s+(%\w+)", ptx))

@@ -9,6 +9,7 @@ from gputree.core.compiling import stage
 from gputree.core.gains import PICK
 from gputree.core.inputs import Targets
 from gputree.core.keys import FLOAT64, INT64, LOWEST, UINT64, values_of
+from gputree.core.ranges import rows_in_ranges
 from gputree.core.splits import SPLIT
 from gputree.core.stages.tiles import TURN
 from gputree.core.teams import sort_keys
@@ -102,3 +103,23 @@ def test_many_features_that_survive_give_the_reference_tree(n_features, n_jobs):
     expected = RegressionTree(backend="reference", **options).fit(X, y).tree_
     for name in ("node", "role", "feature", "threshold"):
         np.testing.assert_array_equal(ours.splits.table[name], expected.splits.table[name])
+
+
+@pytest.mark.parametrize("many", [1, 10, 100])
+def test_tiles_grow_rather_than_become_too_many(many):
+    spans = np.array([[0, 5], [5, 5], [5, 70_000], [80_000, 100_000]])
+    table, counts, n_rows = tile(spans, 16, many=many)
+    assert many <= len(table) == counts.sum() <= 2 * many + len(spans)
+    slots = np.concatenate([np.arange(begin, end) for _, begin, end, _ in table])
+    np.testing.assert_array_equal(slots, np.r_[:70_000, 80_000:100_000])
+    assert n_rows == len(slots)
+
+
+@pytest.mark.parametrize("longest", [3, 1000])
+def test_rows_in_ranges(longest):
+    rng = np.random.default_rng(longest)
+    array, (starts, lengths) = rng.random((2000, 2)), rng.integers(longest, size=(2, 20))
+    expected = [
+        array[start + i] for start, n in zip(starts, lengths, strict=True) for i in range(n)
+    ]
+    np.testing.assert_array_equal(rows_in_ranges(array, starts, lengths), expected)

@@ -291,3 +291,22 @@ def test_a_gpu_array_without_cupy_names_the_extra(monkeypatch):
 def test_targets_and_weights_whose_sums_overflow_are_all_usable():
     targets, _, _ = encode_targets([1e308, 1e308], [1e308, 1e308], 2)
     assert (targets.usable, targets.n_missing) == (None, 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "odd"),
+    [
+        *((dtype, 5) for dtype in ("u1", "i4", "u8", "f4")),
+        *(("f8", odd) for odd in (-0.0, 2.5, NAN, np.inf, 1e-300)),
+        *(("i8", odd) for odd in (-1, 299, 300, 2**63 - 1)),
+    ],
+)
+def test_numbers_as_labels_are_numbered_in_order(dtype, odd):
+    x = (3 * np.random.default_rng(0).integers(40, size=300)).astype(dtype)
+    x[7] = odd
+    columns, (feature,), _ = learn_features(x[:, None], [0])
+    values = [value if value == value else None for value in x.tolist()]
+    assert list(feature.levels) == sorted(set(values) - {None})
+    (numbers,) = lists_of(columns)
+    assert [None if n is None else feature.levels[int(n)] for n in numbers] == values
+    assert {type(level) for level in feature.levels if level != odd} == {int}
