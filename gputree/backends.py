@@ -14,9 +14,9 @@ from gputree.core.peers import ALONE, Peers
 from gputree.core.protocol import Backend, Predictor
 from gputree.core.tree import Tree
 
-# A smaller table on the host is fitted there: each depth costs a GPU some tens of launches and
-# copies, whatever its size. `python -m bench cuda_crossover` shows where a machine breaks even.
-CELLS_WORTH_A_GPU = 5_000_000
+# For each CPU thread. A smaller table on the host is fitted there: each depth costs a GPU some tens
+# of launches and copies. `python -m bench cuda_crossover` shows where a machine breaks even.
+CELLS_WORTH_A_GPU = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def open_backend(
     if placement.backend == "cuda":
         return on(cuda_device(columns))
     cells = columns.n_rows * columns.n_features * targets.values.shape[1]
-    worth_it = columns.on_gpu or cells >= CELLS_WORTH_A_GPU
+    worth_it = columns.on_gpu or cells >= CELLS_WORTH_A_GPU * host_threads(placement.n_jobs)
     if placement.backend == "auto" and worth_it and not cuda_problem():
         with suppress(MemoryError):
             return on(cuda_device(columns))

@@ -94,6 +94,15 @@ def test_without_a_gpu_cuda_is_an_error_and_auto_is_the_cpu(monkeypatch):
     np.testing.assert_array_equal(model.predict(X), model.set_params(backend="cuda").predict(X))
 
 
+@pytest.mark.parametrize(("n_jobs", "asks"), [(1, True), (2, True), (3, False)])
+def test_auto_wants_a_gpu_sooner_with_fewer_threads(n_jobs, asks, monkeypatch):
+    asked = []
+    monkeypatch.setattr(backends, "cuda_problem", lambda: asked.append(1) or "there is none.")
+    monkeypatch.setattr(backends, "CELLS_WORTH_A_GPU", X.size // 2)
+    RegressionTree(n_jobs=n_jobs).fit(X, Y)
+    assert bool(asked) == asks
+
+
 def test_rows_without_a_target_are_dropped_and_counted():
     model = RegressionTree().fit(X, np.r_[[np.nan] * 3, Y[3:]])
     assert model.n_missing_targets_ == 3
