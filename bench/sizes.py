@@ -8,7 +8,7 @@ from bench import peers, tables
 from bench.timing import measure
 from gputree.cpu_fallback import device
 
-TRIED = {
+TRIED: dict[str, tuple[Any, ...]] = {
     "sorted_node_rows": (32, 64, 128, 256),
     "sorted_segment_rows": (64, 128, 256, 512),
     "kept_histogram_rows": (128, 512, 2048),

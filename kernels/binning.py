@@ -52,12 +52,8 @@ def bin_tile(
         end, step = min(begin + TILE, len(bins)), max(worker.lanes // GROUP, 1)
         for row in range(begin + worker.lane // GROUP, end, 4 * step):
             # Four reads at a time, or the memory would idle.
-            rows = (
-                row,
-                min(row + step, end - 1),
-                min(row + 2 * step, end - 1),
-                min(row + 3 * step, end - 1),
-            )
+            last = end - 1
+            rows = row, min(row + step, last), min(row + 2 * step, last), min(row + 3 * step, last)
             keys = read_four_keys(column, rows)
             for k in range(4):
                 key, present = keys[k]

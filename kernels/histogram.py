@@ -193,9 +193,8 @@ def row_word(batch: Batch, frame: np.ndarray, slot: int, weight: int, word: int)
 
 def cells_of(eight: int, lane: int, first: int, group: int, cell: int) -> tuple:
     """Where the cells of eight features start, in this lane's order."""
-    turned = np.uint64(eight) >> np.uint64(8 * lane & 63) | np.uint64(eight) << np.uint64(
-        -8 * lane & 63
-    )
+    bits, down, up = np.uint64(eight), np.uint64(8 * lane & 63), np.uint64(-8 * lane & 63)
+    turned = bits >> down | bits << up
     of = int64(turned), lane, first * cell, group * cell, cell
     return (
         cell_of(of, 0),
