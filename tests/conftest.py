@@ -1,8 +1,12 @@
+import gc
 import os
 import signal
 from pathlib import Path
 
 import pytest
+
+# Compiling makes millions of lasting objects, which the collector would walk again and again.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -45,6 +45,18 @@ def note_kernels():
 
 
 @pytest.fixture(scope="module", autouse=True)
+def one_core_for_the_simulator():
+    """Its threads hand the interpreter on at every barrier, twice as fast within one core."""
+    if not (simulated() and hasattr(os, "sched_setaffinity")):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
+
+
+@pytest.fixture(scope="module", autouse=True)
 def allocator():
     if "GPUTREE_TEST_WITHOUT_POOL" in os.environ:
         pytest.importorskip("cupy").cuda.set_allocator(None)

@@ -14,7 +14,6 @@ import pytest
 from gputree.core.compiling import Stage
 
 ROOT = Path(__file__).parent.parent
-pytestmark = pytest.mark.xdist_group("cuda")
 pytest.importorskip("numba_cuda")
 
 # Pruning and small regressions run on the host, and only files need their bins gathered.
