@@ -24,7 +24,7 @@ ROWS = 400 if simulated() else 30_000
 
 @pytest.fixture(scope="module", autouse=True)
 def note_kernels():
-    """Write down what the simulator launches, for `test_cuda_without_gpu` to compile."""
+    """Write down what the simulator launches, for `test_every_kernel` to compile."""
     if not (simulated() and "GPUTREE_KERNEL_LIST" in os.environ):
         yield
         return

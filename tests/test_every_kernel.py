@@ -1,4 +1,8 @@
-"""Every kernel runs in Numba's simulator, and compiles for real GPUs."""
+"""Every kernel runs in Numba's simulator, and compiles for real GPUs.
+
+The simulator's trees are compared with the CPU's. This file's name puts it after the tests that
+compile for the CPU, so that two workers do not both spend minutes on that.
+"""
 
 import importlib
 import os
