@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -16,7 +16,7 @@ def _group(title: str) -> Parameter:
     return Parameter(name="*", group=Group.create_ordered(title))
 
 
-Out: TypeAlias = Annotated[Path | None, Parameter(alias="-o")]
+type Out = Annotated[Path | None, Parameter(alias="-o")]
 
 
 @_group("Columns")
@@ -205,7 +205,7 @@ class PruningOptions:
     n_leaves: int | None = None
 
 
-FileOptions: TypeAlias = Annotated[ReadOptions, _group("Reading files")]
+type FileOptions = Annotated[ReadOptions, _group("Reading files")]
 
 # Each group with nothing set.
 COLUMNS = ColumnOptions()

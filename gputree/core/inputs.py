@@ -1,12 +1,12 @@
 """Features and targets in the form that backends take."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # A NumPy array, or a CuPy array for data that lives on a GPU.
-Array: TypeAlias = Any
+type Array = Any
 
 # The dtypes that backends read in place. A missing value is NaN in the floats. The timedelta
 # stands for "int64 that may be missing" (NaT), whatever the unit: times and nullable integers.

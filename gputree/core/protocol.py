@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Labelled:
 
 
 # Usable rows. None stands for all of them.
-RowSet: TypeAlias = np.ndarray | Labelled | None
+type RowSet = np.ndarray | Labelled | None
 
 
 def listed(rows: RowSet, targets: Targets) -> np.ndarray:

@@ -4,7 +4,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import pyarrow as pa
 
@@ -15,10 +15,10 @@ NO_BREAK_SPACE = "\u00a0"
 
 # How to read a column: as the feature that it was at fit, as whatever its cells are ("any"), as
 # numbers, as a category's labels, or as it stands in the file.
-Wanted: TypeAlias = Feature | Literal["any", "number", "label", "raw"]
+type Wanted = Feature | Literal["any", "number", "label", "raw"]
 
 # Told what was skipped or assumed, in a sentence for the user.
-Note: TypeAlias = Callable[[str], None]
+type Note = Callable[[str], None]
 
 
 class TableFile(ABC):

@@ -133,7 +133,7 @@ def _read_feature(description: Mapping[str, Any]) -> Feature:
     )
     units = (None,) if feature.kind in ("number", "category", "ordered") else ("us", "ns")
     require(
-        feature.kind in get_args(Kind)
+        feature.kind in get_args(Kind.__value__)
         and feature.unit in units
         and all(isinstance(label, str | int | float) for label in feature.levels),
         f"the feature {feature.name!r} has an unknown kind, unit or type of label",

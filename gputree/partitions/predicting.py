@@ -1,7 +1,7 @@
 """Predictions for a partitioned table."""
 
 from os import PathLike
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from gputree.partitions.part import located
 from gputree.partitions.room import room_for
 from gputree.tables.sources import is_dask
 
-Method: TypeAlias = Literal["predict", "apply"]
+type Method = Literal["predict", "apply"]
 
 
 def predict_partitioned(model: FittedModel, method: Method, X: Any, placement: Placement) -> Any:

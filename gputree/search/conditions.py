@@ -3,13 +3,13 @@
 import datetime as dt
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from gputree.arguments import check_choice, checked_flag
 
-Operator: TypeAlias = Literal["<", "<=", ">", ">=", "in", "not in", "missing", "present"]
+type Operator = Literal["<", "<=", ">", ">=", "in", "not in", "missing", "present"]
 
 
 class Condition(NamedTuple):
@@ -43,7 +43,7 @@ def _condition(item: Any) -> Condition:
         raise ValueError(
             f"where must be a list of conditions such as [('age', '<', 30)], but holds {item!r}."
         ) from None
-    check_choice("A condition's op", op, get_args(Operator))
+    check_choice("A condition's op", op, get_args(Operator.__value__))
     if op in ("missing", "present"):
         value = None
     elif op not in ("in", "not in"):

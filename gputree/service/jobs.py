@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Condition, Thread
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from gputree.growing.grower import Progress
 from gputree.models.fitted import FittedModel
@@ -14,7 +14,7 @@ from gputree.service.identity import gone, new_id
 from gputree.service.ledger import Ledger
 from gputree.service.settings import FINISHED_JOBS_KEPT
 
-State: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
+type State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
 class _CancelledError(Exception):

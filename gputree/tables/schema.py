@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-Kind: TypeAlias = Literal["number", "category", "ordered", "date", "datetime", "time", "duration"]
-Label: TypeAlias = str | bool | int | float
-Numbering: TypeAlias = dict[Label | None, float]  # each level's position, and NaN for None
+type Kind = Literal["number", "category", "ordered", "date", "datetime", "time", "duration"]
+type Label = str | bool | int | float
+type Numbering = dict[Label | None, float]  # each level's position, and NaN for None
 
 
 @dataclass(frozen=True)
