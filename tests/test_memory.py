@@ -89,7 +89,7 @@ def test_fits_leak_no_memory():
     def fit(times):
         for _ in range(times):
             RegressionTree(max_depth=3).fit(X[:500, :5], Y[:500]).predict(X[:5, :5])
-        sys._clear_type_cache()  # it holds a few thousand attribute names
+        sys._clear_internal_caches()  # it holds a few thousand attribute names
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
