@@ -25,19 +25,27 @@ def find_leaves(
     """As the shared stage, but a block's rows step down together, so their reads overlap."""
     begin, size = item * BLOCK, min(BLOCK, n - item * BLOCK)
     nodes, moving = worker.scratch[:BLOCK], worker.scratch[BLOCK:]
-    n_moving = 0
     for i in range(size):
-        node = nodes[unsigned(i)] = keys_below(ends, begin + i + 1)
-        moving[unsigned(n_moving)] = i
-        n_moving += routes.forks[unsigned(node)]["first_child"] >= 0
+        nodes[unsigned(i)], moving[unsigned(i)] = keys_below(ends, begin + i + 1), i
+    n_moving = _drop_arrived(routes, nodes, moving, size)
     while n_moving:
-        still = 0
+        signs = 0
         for k in range(n_moving):
             i = moving[unsigned(k)]
             row = rows[unsigned(begin + i)] if len(rows) else begin + i
             node = child_of(routes, routes.forks[unsigned(nodes[unsigned(i)])], columns, row)
-            nodes[unsigned(i)], moving[unsigned(still)] = node, i
-            still += routes.forks[unsigned(node)]["first_child"] >= 0
-        n_moving = still
+            nodes[unsigned(i)] = node
+            signs |= routes.forks[unsigned(node)]["first_child"]
+        if signs < 0:
+            n_moving = _drop_arrived(routes, nodes, moving, n_moving)
     for i in range(size):
         arrive(begin + i, nodes[unsigned(i)], values, leaves, predictions)
+
+
+def _drop_arrived(routes: Routes, nodes: np.ndarray, moving: np.ndarray, n_moving: int) -> int:
+    """Apart from the steps: a store whose place depends on one step can hold up the next."""
+    still = 0
+    for k in range(n_moving):
+        i = moving[unsigned(still)] = moving[unsigned(k)]
+        still += routes.forks[unsigned(nodes[unsigned(i)])]["first_child"] >= 0
+    return still
