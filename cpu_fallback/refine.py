@@ -34,13 +34,17 @@ def collect(
     for rank in range(N_BINS):
         counts[rank] = 0
     for begin in range(tiles[item, BEGIN], tiles[item, END], BLOCK):
+        end = min(begin + BLOCK, tiles[item, END])
         for job in range(first, last):
             bins, ranks, n = batch.bins[:, listing.live[job, FEATURE]], listing.ranks[job], 0
-            for slot in range(begin, min(begin + BLOCK, tiles[item, END])):
+            for slot in range(begin, end):
                 if job == first:
                     prefetch_row(bins, row_ahead(batch.bin_rows, slot))
                     prefetch_row(lasts, row_ahead(batch.bin_rows, slot))
-                rank = ranks[bins[unsigned(batch.bin_rows[unsigned(slot)])]]
+                hits[unsigned(slot - begin)] = bins[unsigned(batch.bin_rows[unsigned(slot)])]
+            # Apart from the reads, which a store to a place that depends on them can hold up.
+            for slot in range(begin, end):
+                rank = ranks[unsigned(hits[unsigned(slot - begin)])]
                 hits[unsigned(n)] = slot << 8 | rank
                 n += (rank != 0) & takes_part(batch, slot)
             enlist_hits(listing, job, hits, n, counts, alone)
