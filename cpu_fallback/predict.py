@@ -29,7 +29,7 @@ def find_leaves(
         nodes[unsigned(i)], moving[unsigned(i)] = keys_below(ends, begin + i + 1), i
     n_moving = _drop_arrived(routes, nodes, moving, size)
     while n_moving:
-        signs = 0
+        signs = 0  # negative once a row reaches a leaf, whose first child is negative
         for k in range(n_moving):
             i = moving[unsigned(k)]
             row = rows[unsigned(begin + i)] if len(rows) else begin + i
